@@ -16,7 +16,7 @@ from lexicon_sources.usage import collocations, frequency, governed_words, infle
 from lexicon_sources.wordnet import WordNet, read_wordnet
 from lexicon_sources.written import read_review
 
-from textaug_kit.models.entries import DATA_FOLDER, RELATIONS
+from textaug_kit.models.lexicon.entries import DATA_FOLDER, RELATIONS
 
 # Rough percentages of a lemma's uses that take each form: WordNet counts lemmas, not forms.
 _FORM_SHARES = {
@@ -99,7 +99,7 @@ def fixed_phrases(wordnet: WordNet) -> Iterator[tuple[str, ...]]:
 
 
 def entry_lines(thesaurus: Thesaurus) -> Iterator[str]:
-    """One line a form, as `textaug_kit.models.entries` reads it."""
+    """One line a form, as `textaug_kit.models.lexicon.entries` reads it."""
     table = readings(thesaurus)
     replaceable = {form for form, rows in table.items() if any(any(row[4:]) for row in rows)}
     phrases = defaultdict(set)

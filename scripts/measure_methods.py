@@ -16,9 +16,9 @@ from pathlib import Path
 import pandas as pd
 
 import textaug_kit as tk
-from textaug_kit.models.cache import FOLDER_VARIABLE, cache_folder
 from textaug_kit.models.encoder import embed
 from textaug_kit.models.linear import Classifier, embedding_features, fit_linear
+from textaug_kit.models.runtime.cache import FOLDER_VARIABLE, cache_folder
 
 COLUMNS = "Method|Set|Yield|Label kept|Judge on sources|Similarity|New texts/s|CPU seconds"
 

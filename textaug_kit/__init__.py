@@ -9,7 +9,7 @@ from textaug_kit.edits import Answer, Edit, Span, apply_edits
 from textaug_kit.errors import InputError, KitError, ModelError
 from textaug_kit.methods import chain, list_methods, method, one_of
 from textaug_kit.methods.augmenting import augment, rebalance
-from textaug_kit.methods.filters import filtered
+from textaug_kit.methods.runner.filters import filtered
 from textaug_kit.methods.tables import combine, summarise
 
 __version__ = "0.1.0"
@@ -18,7 +18,7 @@ __version__ = "0.1.0"
 _ON_FIRST_USE = {
     "TextAugmenter": "sampler",
     "compare": "experiment.comparison",
-    "score": "experiment.scorecard",
+    "score": "experiment.scorecard.score",
     "list_metrics": "metrics",
     "show_diff": "display.diffs",
 }

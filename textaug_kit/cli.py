@@ -13,7 +13,7 @@ import textaug_kit as tk
 from textaug_kit.datasets import check_writable, load_texts
 from textaug_kit.errors import InputError, KitError
 from textaug_kit.methods import as_method
-from textaug_kit.methods.streaming import augment_to_file
+from textaug_kit.methods.runner.streaming import augment_to_file
 
 READING = ("text", "label", "format", "task")
 

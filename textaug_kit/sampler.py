@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from textaug_kit.errors import InputError
 from textaug_kit.methods import MethodLike
 from textaug_kit.methods.augmenting import Protect, augment, rebalance
-from textaug_kit.methods.combining import with_strength
+from textaug_kit.methods.runner.combining import with_strength
 from textaug_kit.methods.tables import combine
 
 

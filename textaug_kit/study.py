@@ -17,10 +17,10 @@ from textaug_kit.experiment.grid import Execution
 from textaug_kit.experiment.planning import Plan, lay_out, plan
 from textaug_kit.experiment.results import CONTROLS, Comparison
 from textaug_kit.experiment.runs import Split, new_rows, split_for
-from textaug_kit.experiment.scorecard import score
+from textaug_kit.experiment.scorecard.score import score
 from textaug_kit.experiment.splits import MAX_DEFAULT_SIZE
 from textaug_kit.methods import Method, as_method
-from textaug_kit.methods.combining import with_strength
+from textaug_kit.methods.runner.combining import with_strength
 
 QUICK_METHODS = ("eda", "synonym", "aeda", "keyboard")
 DEFAULT_METHODS = {

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import lemminflect
 
-from textaug_kit.models.grammar import GOVERNED_WORDS
+from textaug_kit.models.lexicon.pos_tagger import GOVERNED_WORDS
 from textaug_kit.words import STOP_WORDS
 
 _UNIVERSAL_TAGS = {"noun": "NOUN", "verb": "VERB", "adjective": "ADJ", "adverb": "ADV"}

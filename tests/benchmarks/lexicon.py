@@ -9,7 +9,7 @@ import time
 import pandas as pd
 
 from textaug_kit import augment
-from textaug_kit.models.lexicon import alternatives, is_word
+from textaug_kit.models.lexicon.relations import alternatives, is_word
 from textaug_kit.words import find_words
 
 

@@ -15,9 +15,9 @@ from textaug_kit.experiment.planning import plan
 from textaug_kit.experiment.questions import ANSWER_SCORES, mark_answers, overlap, tally_answers
 from textaug_kit.experiment.scores import SCORES
 from textaug_kit.experiment.tasks import TASKS
-from textaug_kit.models import span_ranker
 from textaug_kit.models.loading import load
-from textaug_kit.models.top_layers import PLAIN_ENCODER, Item, WordEncoder
+from textaug_kit.models.spans import span_ranker
+from textaug_kit.models.spans.word_encoder import PLAIN_ENCODER, Item, WordEncoder
 
 tags = st.sampled_from(["O", "B-O", "I-O", "B-x", "I-x"])
 

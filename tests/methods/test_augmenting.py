@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import textaug_kit as tk
-from textaug_kit.methods import as_method, running
+from textaug_kit.methods import as_method
+from textaug_kit.methods.runner import rows as running
 
 SAMPLE = tk.load().head(150)
 

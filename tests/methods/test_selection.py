@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textaug_kit as tk
-from textaug_kit.methods import policies
 from textaug_kit.methods.augmenting import make_context
+from textaug_kit.methods.runner.validation import fit_student, held_out_parts
 from textaug_kit.methods.selection import epida_scores
-from textaug_kit.methods.students import fit_student, held_out_parts
+from textaug_kit.methods.training import policies
 
 DATA = tk.load().sample(60, random_state=0)[["text", "label"]].reset_index(drop=True)
 

@@ -6,9 +6,9 @@ import torch
 import transformers
 
 from textaug_kit.errors import ModelError
-from textaug_kit.models.batching import text_batches
 from textaug_kit.models.encoder import embed
 from textaug_kit.models.loading import load
+from textaug_kit.models.runtime.batching import text_batches
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "rain", "sun", "tail", "[", "]", "sep"]
 

@@ -1,7 +1,7 @@
 """Reading, writing and auditing tables of labelled texts."""
 
 from textaug_kit.datasets.auditing import Audit, audit, fingerprint
-from textaug_kit.datasets.formats import FORMATS
+from textaug_kit.datasets.formats.table import FORMATS
 from textaug_kit.datasets.labels import match_labels
 from textaug_kit.datasets.loading import as_table, load, load_texts
 from textaug_kit.datasets.named import list_datasets

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from textaug_kit.drafts import drafted
 from textaug_kit.errors import InputError
-from textaug_kit.models.cache import cache_folder
+from textaug_kit.models.runtime.cache import cache_folder
 
 DATA_VARIABLE = "TEXTAUG_KIT_DATA"
 TIMEOUT_SECONDS = 30

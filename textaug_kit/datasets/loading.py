@@ -11,9 +11,10 @@ import pandas as pd
 
 from textaug_kit.datasets.cells import NESTED, cell_text, is_blank, with_types
 from textaug_kit.datasets.columns import arrange, as_column
-from textaug_kit.datasets.formats import FORMATS, Format, find_format, is_seq
+from textaug_kit.datasets.formats.layouts import from_records
+from textaug_kit.datasets.formats.source import Column, Source
+from textaug_kit.datasets.formats.table import FORMATS, Format, find_format, is_seq
 from textaug_kit.datasets.labels import match_labels, merge_spellings
-from textaug_kit.datasets.layouts import from_records
 from textaug_kit.datasets.named import find_set, load_set, named_sets
 from textaug_kit.datasets.offsets import (
     KINDS,
@@ -22,7 +23,6 @@ from textaug_kit.datasets.offsets import (
     restore_bookkeeping,
     restore_offsets,
 )
-from textaug_kit.datasets.source import Column, Source
 from textaug_kit.datasets.tasks import for_task
 from textaug_kit.errors import InputError
 

@@ -9,9 +9,9 @@ from typing import BinaryIO
 
 import pandas as pd
 
-from textaug_kit.datasets.formats import FORMATS
+from textaug_kit.datasets.formats.table import FORMATS
+from textaug_kit.datasets.formats.tagged import LABELS_FILE, WORDS_FILE
 from textaug_kit.datasets.loading import as_table
-from textaug_kit.datasets.tagged import LABELS_FILE, WORDS_FILE
 from textaug_kit.datasets.tasks import TASK_COLUMNS, task_of
 from textaug_kit.drafts import drafted
 from textaug_kit.errors import InputError, unknown

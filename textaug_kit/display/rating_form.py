@@ -6,8 +6,8 @@ import pandas as pd
 from textaug_kit.display.markup import View, bullets, tag
 from textaug_kit.display.widgets import show_widget
 from textaug_kit.errors import KitError
-from textaug_kit.experiment.rating_items import FLAGS, PROMPTS, blind, check_items, label_choices
-from textaug_kit.experiment.rating_store import (
+from textaug_kit.experiment.rating.items import FLAGS, PROMPTS, blind, check_items, label_choices
+from textaug_kit.experiment.rating.store import (
     FilePath,
     check_store,
     rater_name,

@@ -16,9 +16,9 @@ from textaug_kit.experiment.distinct import distinct_rows
 from textaug_kit.experiment.learners import ENOUGH_VALIDATION_ROWS, TUNING_FOLDS, Training
 from textaug_kit.experiment.scores import SCORES, classes_present
 from textaug_kit.experiment.splits import deal_folds
-from textaug_kit.models.crf import Chains, best_paths, fit_field
-from textaug_kit.models.sparse_fit import indexer
-from textaug_kit.models.token_features import FINE, SPACED, tagging_features
+from textaug_kit.models.spans.crf import Chains, best_paths, fit_field
+from textaug_kit.models.spans.sparse_fit import indexer
+from textaug_kit.models.spans.token_features import FINE, SPACED, tagging_features
 from textaug_kit.words import text_key
 
 C = 30.0

@@ -134,7 +134,7 @@ def linear_learner(features: Callable[..., Any]) -> Learner:
 
 
 def _finetune(table: pd.DataFrame, training: Training, **options: Any) -> Classifier:
-    from textaug_kit.experiment.finetune import finetune  # which builds on this module
+    from textaug_kit.experiment.finetune.classifier import finetune  # which builds on this module
 
     return finetune(table, training, **options)
 

@@ -16,7 +16,7 @@ from textaug_kit.experiment.splits import MAX_DEFAULT_SIZE, Trial, choose_sizes,
 from textaug_kit.experiment.tasks import TASKS
 from textaug_kit.methods import MethodLike, as_method, method
 from textaug_kit.methods.augmenting import MAX_VARIANTS, Protect, check_count, make_context
-from textaug_kit.methods.running import check_method
+from textaug_kit.methods.runner.rows import check_method
 
 MAX_REPEATS = 1_000
 

@@ -13,7 +13,7 @@ from textaug_kit.errors import InputError
 from textaug_kit.experiment.learners import is_original
 from textaug_kit.experiment.splits import FOLDS, MAX_TEST_ROWS, held_out_folds
 from textaug_kit.experiment.tasks import TASKS, Task
-from textaug_kit.methods.running import SOURCE_COLUMNS
+from textaug_kit.methods.runner.rows import SOURCE_COLUMNS
 from textaug_kit.models.pairs import either_way, join_pairs
 from textaug_kit.words import text_key
 

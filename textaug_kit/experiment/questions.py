@@ -14,8 +14,8 @@ from textaug_kit.edits import Answer
 from textaug_kit.experiment.distinct import distinct_rows
 from textaug_kit.experiment.learners import Training
 from textaug_kit.experiment.scores import Score, f1
-from textaug_kit.models.passages import Reading, read
-from textaug_kit.models.span_ranker import Layout, Ranker, fit_ranker
+from textaug_kit.models.spans.passages import Reading, read
+from textaug_kit.models.spans.span_ranker import Layout, Ranker, fit_ranker
 
 C = 0.1
 QUESTIONS_AT_ONCE = 500

@@ -13,7 +13,7 @@ import numpy as np
 
 from textaug_kit.experiment.runs import Arm, Outcome, Protocol, Split
 from textaug_kit.methods import CATALOGUE, Method
-from textaug_kit.models.cache import digest, model_key, recall, remember
+from textaug_kit.models.runtime.cache import digest, model_key, recall, remember
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "transformers", "ctranslate2")
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from textaug_kit.errors import InputError
 from textaug_kit.experiment.entities import crf, entity_types, tally_spans
-from textaug_kit.experiment.finetune_spans import finetune_reader, finetune_tagger
+from textaug_kit.experiment.finetune.spans import finetune_reader, finetune_tagger
 from textaug_kit.experiment.learners import LEARNERS, Learner, as_learner
 from textaug_kit.experiment.questions import ANSWER_SCORES, mark_answers, overlap
 from textaug_kit.experiment.scores import SCORES, Score, tally_labels

@@ -1,13 +1,13 @@
-"""The methods, one file a family. Importing a family enters its methods in the catalogue."""
+"""The methods, in folders by kind of work. Importing one enters it in the catalogue."""
 
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 from textaug_kit.methods.catalogue import CATALOGUE, Method, list_methods, method
-from textaug_kit.methods.combining import MethodLike, as_method, chain, one_of
+from textaug_kit.methods.runner.combining import MethodLike, as_method, chain, one_of
 
-for _module in iter_modules(__path__):
-    import_module(f"{__name__}.{_module.name}")
+for _module in walk_packages(__path__, f"{__name__}."):
+    import_module(_module.name)
 
 __all__ = [
     "CATALOGUE",

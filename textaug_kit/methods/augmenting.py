@@ -16,9 +16,9 @@ from textaug_kit.datasets import as_table
 from textaug_kit.errors import InputError, unknown
 from textaug_kit.methods.base import Context, NewRow
 from textaug_kit.methods.catalogue import Method
-from textaug_kit.methods.combining import MethodLike, as_method
-from textaug_kit.methods.guard import Veto
-from textaug_kit.methods.running import check_method, make_rows
+from textaug_kit.methods.runner.combining import MethodLike, as_method
+from textaug_kit.methods.runner.guard import Veto
+from textaug_kit.methods.runner.rows import check_method, make_rows
 from textaug_kit.methods.tables import summarise, tabulate
 from textaug_kit.seeds import random_stream
 

@@ -131,7 +131,7 @@ def list_methods() -> pd.DataFrame:
     >>> list_methods().set_index("name").loc["swap", "family"]
     'EDA'
     """
-    entries = sorted(CATALOGUE.values(), key=lambda entry: FAMILIES.index(entry.family))
+    entries = sorted(CATALOGUE.values(), key=lambda one: (FAMILIES.index(one.family), one.name))
     return pd.DataFrame(
         {
             "name": entry.name,

@@ -11,8 +11,8 @@ from textaug_kit.errors import InputError
 from textaug_kit.methods.augmenting import add_variants
 from textaug_kit.methods.base import Context
 from textaug_kit.methods.catalogue import Method
-from textaug_kit.methods.combining import MethodLike, as_method
-from textaug_kit.methods.running import check_method
+from textaug_kit.methods.runner.combining import MethodLike, as_method
+from textaug_kit.methods.runner.rows import check_method
 from textaug_kit.models.linear import Targets
 from textaug_kit.models.network import Network, States
 from textaug_kit.models.pairs import join_pairs

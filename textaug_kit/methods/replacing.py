@@ -5,7 +5,7 @@ from random import Random
 
 from textaug_kit.edits import Edit
 from textaug_kit.methods.base import Draw, Source
-from textaug_kit.models.articles import article_for
+from textaug_kit.models.lexicon.articles import article_for
 from textaug_kit.words import match_case
 
 

@@ -14,7 +14,7 @@ from textaug_kit.edits import Edit, apply_edits
 from textaug_kit.errors import InputError
 from textaug_kit.metrics.queries import ask, without
 from textaug_kit.metrics.values import PredictProba, Texts, as_texts, check_lengths, mean
-from textaug_kit.models.lexicon import alternatives
+from textaug_kit.models.lexicon.relations import alternatives
 from textaug_kit.words import Words, find_words, match_case
 
 Candidates = Callable[[str, Words], Sequence[Sequence[str]]]

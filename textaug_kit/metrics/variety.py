@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from textaug_kit.metrics.values import Texts, Tokenize, Undefined, as_texts, check_order, mean
-from textaug_kit.models.frequencies import english_counts
+from textaug_kit.models.lexicon.frequencies import english_counts
 from textaug_kit.words import word_list
 
 # GenAug's log-probability for a word that the corpus lacks.

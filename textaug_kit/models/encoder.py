@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from textaug_kit.models.batching import text_batches
 from textaug_kit.models.loading import load
-from textaug_kit.models.memo import Memo
+from textaug_kit.models.runtime.batching import text_batches
+from textaug_kit.models.runtime.memo import Memo
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from textaug_kit.errors import ModelError
-from textaug_kit.models.batching import length_batches, pad, token_ids
 from textaug_kit.models.loading import load, load_tokenizer, max_tokens
-from textaug_kit.models.memo import Memo
+from textaug_kit.models.runtime.batching import length_batches, pad, token_ids
+from textaug_kit.models.runtime.memo import Memo
 
 LANGUAGE_MODEL = "distilbert/distilgpt2"
 

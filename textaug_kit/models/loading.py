@@ -42,7 +42,7 @@ def _load_model(name: str, head: str) -> Any:
     import torch
     import transformers
 
-    from textaug_kit.models.kernels import use_onednn
+    from textaug_kit.models.runtime.kernels import use_onednn
 
     # Layers that the file lacks are drawn at random, which must not move the caller's stream.
     with torch.random.fork_rng(devices=[]):

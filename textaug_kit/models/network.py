@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textaug_kit.errors import ModelError
-from textaug_kit.models.batching import (
+from textaug_kit.models.encoder import ENCODER, summed_states
+from textaug_kit.models.loading import load, max_tokens
+from textaug_kit.models.runtime.batching import (
     length_batches,
     pad,
     special_tokens,
     token_ids,
     windows,
 )
-from textaug_kit.models.encoder import ENCODER, summed_states
-from textaug_kit.models.finetuning import encoder_layers, trainable_copy
-from textaug_kit.models.loading import load, max_tokens
-from textaug_kit.models.memo import Memo
-from textaug_kit.models.precision import mixed_precision
+from textaug_kit.models.runtime.memo import Memo
+from textaug_kit.models.runtime.precision import mixed_precision
+from textaug_kit.models.runtime.training import encoder_layers, trainable_copy
 
 WINDOW = 128
 WINDOWS_A_TEXT = 2

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from textaug_kit.errors import ModelError
-from textaug_kit.models.batching import text_batches
 from textaug_kit.models.loading import load
-from textaug_kit.models.memo import Memo
+from textaug_kit.models.runtime.batching import text_batches
+from textaug_kit.models.runtime.memo import Memo
 
 SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 

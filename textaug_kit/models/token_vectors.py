@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from textaug_kit.errors import InputError
-from textaug_kit.models.batching import text_batches
 from textaug_kit.models.loading import load
-from textaug_kit.models.memo import Memo
+from textaug_kit.models.runtime.batching import text_batches
+from textaug_kit.models.runtime.memo import Memo
 
 TOKEN_MODEL = "FacebookAI/roberta-base"
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from textaug_kit.errors import InputError, ModelError
-from textaug_kit.models.conversion import converted
-from textaug_kit.models.decoding import Job, Search, decode
+from textaug_kit.models.decoding.conversion import converted
+from textaug_kit.models.decoding.ctranslate import Job, Search, decode
 from textaug_kit.models.loading import load_config, load_tokenizer
 
 MARIAN = "Helsinki-NLP/opus-mt-{source}-{target}"

@@ -12,12 +12,12 @@ import numpy as np
 
 from textaug_kit.drafts import drafted
 from textaug_kit.errors import InputError
-from textaug_kit.models.cache import cache_folder, digest, model_key
 from textaug_kit.models.encoder import summed_states, unit_rows
-from textaug_kit.models.lexicon import is_word
+from textaug_kit.models.lexicon.relations import is_word
 from textaug_kit.models.loading import load
-from textaug_kit.models.masked import knows_only_english, whole_words
-from textaug_kit.models.precision import fast_copy
+from textaug_kit.models.masked.fill import knows_only_english, whole_words
+from textaug_kit.models.runtime.cache import cache_folder, digest, model_key
+from textaug_kit.models.runtime.precision import fast_copy
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _WORDS_AT_ONCE = 64

@@ -1,0 +1,246 @@
+import itertools
+
+import pandas as pd
+import pytest
+
+import textaug_kit as tk
+from textaug_kit import metrics
+from textaug_kit.experiment.scorecard import folds as scorecard_models
+from textaug_kit.study import Study
+from textaug_kit.words import text_key
+
+MOODS = {"glad": ["lovely", "quick", "friendly"], "cross": ["awful", "slow", "rude"]}
+DATA = pd.DataFrame(
+    [
+        (f"the {who} said the {thing} service was {word} today", label)
+        for label, words in MOODS.items()
+        for word, thing, who in itertools.product(words, ["bus", "train"], ["man", "guard"])
+    ],
+    columns=["text", "label"],
+)
+
+
+def values(card, column="value"):
+    return card.set_index("metric")[column]
+
+
+@pytest.fixture(scope="module")
+def swapped():
+    return tk.augment(DATA, "swap", n=2)
+
+
+@pytest.fixture(scope="module")
+def card(swapped):
+    both = pd.concat([swapped, tk.augment(DATA, "duplicate", n=2)])
+    return tk.score(both, DATA, models=False)
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The tables that classifiers are fitted on."""
+    tables, fit = [], scorecard_models.fit_classifier
+
+    def recording(table, *arguments, **options):
+        tables.append(table)
+        return fit(table, *arguments, **options)
+
+    monkeypatch.setattr(scorecard_models, "fit_classifier", recording)
+    return tables
+
+
+def test_every_method_gets_every_metric_and_each_gap_a_reason(card):
+    catalogue = tk.list_metrics().query("scalar")
+    assert card["method"].unique().tolist() == ["swap", "duplicate"]
+    assert card["metric"].tolist() == catalogue["name"].tolist() * 2
+    assert card["category"].nunique() == 10
+    assert (card.loc[card["value"].isna() | card["original"].isna(), "note"] != "").all()
+    assert set(card.loc[card["category"] == "human evaluation", "note"]) == {"not rated"}
+    assert "switched off" in values(card.query("method == 'swap'"), "note")["perplexity"]
+
+
+def test_copies_score_as_the_originals_do(card):
+    copies = card.query("method == 'duplicate'")
+    for name in "bleu_4 chrf wer ttr spellwords macro_f1 nll affinity diversity ctf_gap".split():  # noqa: SIM905
+        assert values(copies)[name] == pytest.approx(values(copies, "original")[name], abs=1e-3)
+    assert values(copies)[["unchanged_share", "novelty", "edited_importance"]].tolist() == [1, 0, 0]
+    assert values(copies)["jaccard_diversity"] < values(copies, "original")["jaccard_diversity"]
+
+
+def test_values_equal_the_plain_functions(card, swapped):
+    found, sources = values(card.query("method == 'swap'")), DATA["text"][swapped["source_id"]]
+    assert found["wer"] == metrics.wer(swapped["text"], sources)
+    assert found["bleu_3"] == metrics.sentence_bleu(swapped["text"], sources, 3)
+    assert found["macro_bleu_2"] == metrics.macro_bleu_2(swapped["text"], sources, swapped["label"])
+    siblings = metrics.sibling_self_bleu(swapped["text"], swapped["source_id"])
+    assert found["sibling_self_bleu"] == pytest.approx(siblings)
+
+
+def test_sizes_are_made_equal_in_both_directions(card):
+    assert set(card.loc[card["metric"] == "self_bleu", "rows"]) == {len(DATA)}
+    originals = [f"same word{number}" for number in range(50)]
+    [line] = tk.score(["a b", "a c"], originals, metrics="distinct_1").itertuples()
+    assert (line.value, line.original, line.rows) == (0.75, 0.75, 2)
+
+
+def test_a_saved_file_and_a_method_alone_score_the_same(card, swapped, tmp_path):
+    tk.save(tk.combine(DATA, swapped), tmp_path / "more.csv")
+    for table in tk.load(tmp_path / "more.csv"), pd.read_csv(tmp_path / "more.csv"):
+        pd.testing.assert_frame_equal(
+            tk.score(table, DATA, models=False), card.query("method == 'swap'")
+        )
+
+
+def test_another_tools_rows_are_paired_with_their_nearest_original():
+    card = tk.score(DATA["text"].str.replace("today", "again")[::-1], DATA, models=False)
+    assert values(card)["wer"] == pytest.approx(1 / 9) == values(card)["edited_share"]
+    assert values(card)["label_preservation"] == 1
+    assert "nearest original" in values(card, "note")["wer"]
+
+
+def test_flipped_meaning_is_caught():
+    opposite = dict(
+        zip(MOODS["glad"] + MOODS["cross"], MOODS["cross"] + MOODS["glad"], strict=True)
+    )
+    texts = [" ".join(opposite.get(word, word) for word in text.split()) for text in DATA["text"]]
+    found = values(tk.score(DATA.assign(text=texts, source_id=DATA.index), DATA, models=False))
+    assert found["label_preservation"] == 0 and found["affinity"] == -1
+    assert found["edited_importance"] > 0.8 > found["edited_share"]
+
+
+def test_nothing_can_be_learnt_from_a_held_out_source_or_its_variants():
+    # Each text is a word of its own, so only a leak could beat chance.
+    data = pd.DataFrame({"text": [f"w{n} v{n}" for n in range(30)], "label": ["a", "b"] * 15})
+    data = pd.concat([data, data], ignore_index=True)
+    card = tk.score(
+        tk.augment(data, "swap", protect=False), data, metrics=["accuracy", "label_preservation"]
+    )
+    assert card["value"][0] == 0.5 and pd.isna(card["value"][1])
+    assert "near chance on held-out rows (50% right, 50% by chance)" in card["note"][1]
+
+
+def test_the_judge_learns_from_further_rows_but_from_no_source_or_test_text(trained):
+    def texts(*endings):
+        rows = [(f"w{n} {end}", "ab"[n % 2]) for n in range(30) for end in endings]
+        return pd.DataFrame(rows, columns=["text", "label"])
+
+    sample, test = texts("here"), texts("tested")
+    more, wanted = tk.augment(sample, "swap", protect=False), ["accuracy", "label_preservation"]
+    alone = values(tk.score(more, sample, test=test, metrics=wanted))
+    trained.clear()
+    everything = texts("HERE", "tested", "there", "too")
+    helped = values(tk.score(more, sample, test=test, judge_data=everything, metrics=wanted))
+    assert pd.isna(alone["label_preservation"]) and helped["label_preservation"] == 1
+    assert helped["accuracy"] == alone["accuracy"]
+    judges = [table["text"] for table in trained if "w0 there" in set(table["text"])]
+    assert [len(seen) for seen in judges] == [20 + 60] * 3
+    assert not any(seen.str.contains("tested|HERE").any() for seen in judges)
+
+
+def test_a_reports_judge_learns_from_more_than_its_sample(trained, tmp_path):
+    rows = tk.load()[["text", "label"]]
+    tk.save(rows[:400], tmp_path / "train.csv")
+    tk.save(rows[380:450], tmp_path / "test.csv")
+    files = (str(tmp_path / name) for name in ("train.csv", "test.csv"))
+    study = Study(*files, methods="swap", sizes=40, repeats=2, quick=True, jobs=1)
+    sample, more = study.examples(study.compare(progress=False))
+    study.scorecard(more)
+    assert len(sample) == 40
+    assert max((table["method"] == "original").sum() for table in trained) > 350
+    assert all(set(table["text"]).isdisjoint(rows["text"][380:450]) for table in trained)
+
+
+def test_test_texts_leave_training_with_their_variants(swapped, trained):
+    test = DATA.iloc[[0, 23]].assign(text=lambda rows: rows["text"].str.upper())
+    card = tk.score(swapped, DATA, test=test, metrics=["accuracy", "f1_deviation"])
+    assert card["rows"].tolist() == [2, 2] and "their variants: 2" in card["note"][0]
+    assert max(map(len, trained)) == 3 * (len(DATA) - 2)
+    for table in trained:
+        assert not table["source_id"].isin([0, 23]).any()
+        assert set(table["text"].map(text_key)).isdisjoint(test["text"].map(text_key))
+
+
+def test_training_weights_are_those_of_combine(swapped, trained):
+    tk.score(swapped, DATA, metrics="diversity")
+    assert trained[-1]["weight"].tolist() == tk.combine(DATA, swapped)["weight"].tolist()
+
+
+def test_generated_rows_soft_labels_blanks_and_a_lone_class():
+    odd = pd.DataFrame({"text": ["", "no label", "one of a kind"], "label": ["glad", None, "rare"]})
+    new = pd.DataFrame(
+        {
+            "text": ["a lovely slow bus", "", "no labels"],
+            "label": ["glad", "cross", None],
+            "soft_label": [{"glad": 0.6, "cross": 0.4}, None, None],
+            "source_id": [None, 12, 25],
+            "weight": [0.3, 0.5, 0.5],
+        }
+    )
+    card = tk.score(new, pd.concat([DATA, odd]), models=False)
+    assert values(card)[["accuracy", "diversity", "wer", "edited_importance"]].notna().all()
+    assert "may echo" in values(card, "note")["accuracy"]
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [(DATA["text"], "no labels"), (DATA.head(12), "two classes"), (["?", ""], "no labels")],
+)
+def test_data_that_cannot_train_still_gets_a_card(data, reason):
+    card = tk.score(tk.augment(data, "duplicate", n=1, quiet=True), data, models=False)
+    assert reason in values(card, "note")["accuracy"] and values(card)["wer"] == 0
+
+
+def test_a_method_with_no_rows_is_reported():
+    card = tk.score(tk.augment(DATA, "swap", n=0), DATA, metrics=["wer", "accuracy"])
+    assert card[["method", "note"]].to_numpy().tolist() == [["swap", "the method made no rows"]] * 2
+
+
+def test_ratings_fill_the_human_category_for_those_who_were_rated(swapped):
+    ratings = pd.DataFrame(
+        {
+            "text": [*swapped["text"][[0, 0, 1, 1]], DATA["text"][0]],
+            "rater": ["a", "b", "a", "b", "a"],
+            "method": ["swap"] * 4 + ["original"],
+            "fluency": [2, 2, 4, 4, 5],
+            "wrong_information": [0, 1, 0, 0, 0],
+        }
+    )
+    card = tk.score(swapped, DATA, metrics="human evaluation", ratings=ratings)
+    assert values(card)[["fluency", "wrong_information", "agreement"]].tolist() == [3, 0.25, 1]
+    assert values(card, "original")["fluency"] == 5
+    assert values(card, "note")["missing_information"] == "not rated"
+    others = tk.score(swapped, DATA, metrics="human evaluation", ratings=ratings.tail(1))
+    assert set(others["note"]) == {"not rated"}
+    with pytest.raises(tk.InputError, match="rater"):
+        tk.score(swapped, DATA, metrics="fluency", ratings=ratings.drop(columns="rater"))
+
+
+def test_the_wrong_originals_are_refused(swapped):
+    with pytest.raises(tk.InputError, match="no row of the original"):
+        tk.score(swapped, DATA.head(5))
+    with pytest.raises(tk.InputError, match="same order"):
+        tk.score(swapped, DATA[::-1])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"metrics": ["self_blue"]},
+        {"metrics": "confusion_matrix"},
+        {"sample": 0},
+        {"learner": "forest"},
+        {"test": DATA.assign(label="other")},
+    ],
+)
+def test_bad_settings_are_refused(swapped, options):
+    with pytest.raises(tk.InputError):
+        tk.score(swapped, DATA, models=False, **options)
+
+
+@pytest.mark.models
+def test_with_models_only_the_ratings_are_missing():
+    card = tk.score(tk.augment(DATA, "keyboard", n=2), DATA, sample=6)
+    missing = set(card.loc[card["value"].isna(), "note"])
+    assert missing <= {"not rated", "no attack succeeded"}
+    assert values(card)["perplexity"] > values(card, "original")["perplexity"]
+    assert values(card)["bpro"] < values(card, "original")["bpro"] == 1
+    assert values(card, "rows")["bpro"] == 6

@@ -1,0 +1,231 @@
+import json
+import logging
+import socket
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import textaug_kit as tk
+from textaug_kit.errors import InputError, ModelError
+from textaug_kit.models.chat.endpoint import KEY_VARIABLE, Endpoint
+from textaug_kit.models.chat.local import LocalChat, Prompt, Reply, chat_model
+
+KEY = "made-up-key-0123456789"
+DROP = object()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.seen.append((self.headers, body))
+        outcome = self.server.respond(body["messages"][-1]["content"])
+        if outcome is DROP:
+            return
+        if isinstance(outcome, str):
+            choice = {"message": {"content": outcome}, "finish_reason": "stop"}
+            outcome = 200, {"choices": [choice]}
+        content = json.dumps(outcome[1]).encode()
+        self.send_response(outcome[0])
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(content)))
+        self.send_header("Retry-After-Ms", "1")
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEXTAUG_KIT_CACHE", str(tmp_path))
+    monkeypatch.delenv(KEY_VARIABLE, raising=False)
+
+
+@pytest.fixture
+def mock():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.seen, server.respond = [], str.upper
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
+        server.chat = Endpoint("mock", server.url, retries=1)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def ask(chat, texts, **options):
+    return [replies[0].text for replies in chat.reply([Prompt(text) for text in texts], **options)]
+
+
+def test_replies_keep_their_order_and_each_draw_has_its_own_seed(mock):
+    replies = mock.chat.reply([Prompt("a", n=2), Prompt("b", n=0), Prompt("c")])
+    assert replies == [[Reply("A"), Reply("A")], [], [Reply("C")]]
+    assert len({body["seed"] for _, body in mock.seen}) == 3
+
+
+def test_requests_overlap_up_to_the_bound_and_no_further(mock):
+    meeting, running, counts = threading.Barrier(3, timeout=20), [], []
+
+    def respond(text):
+        running.append(text)
+        counts.append(len(running))
+        meeting.wait()
+        running.remove(text)
+        return text
+
+    mock.respond = respond
+    assert ask(replace(mock.chat, concurrency=3), "abcdefghi") == list("abcdefghi")
+    assert max(counts) == 3
+
+
+@pytest.mark.parametrize("failure", [(429, {}), (503, {}), DROP])
+def test_a_passing_failure_is_retried(mock, failure):
+    outcomes = iter([failure, "fine"])
+    mock.respond = lambda _: next(outcomes)
+    assert ask(mock.chat, "a") == ["fine"]
+
+
+def test_a_service_that_dies_keeps_finished_replies_and_is_not_hammered(mock):
+    outcomes = iter(["A", (429, {}), "B"])
+    mock.respond = lambda _: next(outcomes, DROP)
+    chat = replace(mock.chat, concurrency=1)
+    with pytest.raises(ModelError, match="mock at 127.0.0.1.*connection failed"):
+        ask(chat, "abcde")
+    assert len(mock.seen) == 5
+    mock.seen, mock.respond = [], str.upper
+    assert ask(chat, "abcde") == list("ABCDE")
+    assert [body["messages"][0]["content"] for _, body in mock.seen] == list("cde")
+
+
+def test_replies_that_finish_after_a_failure_are_kept_too(mock):
+    both = threading.Barrier(2, timeout=20)
+
+    def respond(text):
+        both.wait()
+        return (400, {}) if text == "a" else "B"
+
+    mock.respond = respond
+    with pytest.raises(ModelError):
+        ask(mock.chat, "ab")
+    assert ask(mock.chat, "b") == ["B"]
+    assert len(mock.seen) == 2
+
+
+@pytest.mark.parametrize("status", [400, 401, 500])
+def test_the_key_is_in_no_error_log_cache_or_repr(mock, monkeypatch, tmp_path, caplog, status):
+    monkeypatch.setenv(KEY_VARIABLE, KEY)
+    caplog.set_level(logging.INFO)
+    mock.respond = lambda text: f"Key {KEY}" if text == "a" else (status, {"error": f"Bad {KEY}"})
+    shown = ask(mock.chat, "a")
+    with pytest.raises(ModelError, match=str(status)) as failure:
+        ask(mock.chat, "b")
+    assert mock.seen[0][0]["Authorization"] == f"Bearer {KEY}"
+    assert failure.value.__context__ is None
+    shown += [repr(mock.chat), caplog.text, *traceback.format_exception(failure.value)]
+    assert KEY not in "".join(shown)
+    assert KEY.encode() not in (tmp_path / "outputs.sqlite3").read_bytes()
+
+
+def test_an_openai_account_is_not_sent_to_another_host(mock, monkeypatch):
+    for variable in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(variable, KEY)
+    ask(mock.chat, "a")
+    assert KEY not in str(mock.seen[0][0])
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("https://api.openai.com/v1", KEY),
+        ("http://api.openai.com/v1", ""),
+        ("https://api.openai.com.example/v1", ""),
+    ],
+)
+def test_which_urls_would_get_the_openai_key(monkeypatch, url, key):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert Endpoint("any", url)._key() == key  # No client is made, and nothing is sent.
+
+
+def test_the_environment_alone_names_no_endpoint(mock, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert isinstance(chat_model(), LocalChat)
+    assert isinstance(chat_model("gpt-4o"), LocalChat)
+
+
+@pytest.mark.parametrize("outcome", [(307, {}), (200, {"choices": []}), (200, "a page")])
+def test_a_redirect_or_a_strange_answer_is_one_clear_error(mock, outcome):
+    mock.respond = lambda _: outcome
+    with pytest.raises(ModelError, match="Cannot use the model mock"):
+        ask(mock.chat, "a")
+    assert len(mock.seen) == 1
+
+
+@pytest.mark.parametrize(
+    "url", ["localhost:80", f"http://me:{KEY}@localhost/v1", f"http://localhost/?key={KEY}", KEY]
+)
+def test_a_bad_url_is_refused_without_being_quoted(url):
+    with pytest.raises(InputError) as failure:
+        chat_model("any", url)
+    assert KEY not in str(failure.value)
+
+
+def test_an_endpoint_needs_a_model_name(mock):
+    with pytest.raises(InputError, match="model="):
+        chat_model(endpoint=mock.url)
+
+
+def test_paraphrase_cleans_or_rejects_what_an_endpoint_says(mock):
+    outcomes = iter(
+        [
+            'Sure! Here is a paraphrase:\n\n"Does the 6:30 bus call here?"',
+            "Does the 6:30 bus stop here?",
+            "Yes, the 6:30 bus stops here.",
+            "Does the 7:30 bus call here?",
+            "I cannot reword that.",
+            "Reword: is the 6:30 bus stopping here",
+        ]
+    )
+    mock.respond = lambda _: next(outcomes)
+    method = tk.method("paraphrase", model="mock", endpoint=mock.url, concurrency=1, similarity=0)
+    new = tk.augment("does the 6:30 bus stop here", method, n=3, quiet=True)
+    assert list(new["text"]) == ["does the 6:30 bus call here", "is the 6:30 bus stopping here"]
+    assert new.attrs["summary"]["models"] == [mock.chat.name]
+    assert new.attrs["summary"]["rejected"] == {
+        "same as the source or another variant": 1,
+        "answered instead of rewording": 1,
+        "lost protected text": 1,
+        "spoke about the task": 1,
+    }
+
+
+@pytest.mark.models
+def test_a_real_server_on_loopback(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_DISABLE_UPDATE_CHECK", "1")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = ["-m", "transformers.cli.transformers", "serve", "--host", "127.0.0.1", "--port"]
+    with (tmp_path / "server.log").open("w") as log:
+        server = subprocess.Popen([sys.executable, *command, str(port)], stdout=log, stderr=log)
+    try:
+        for _ in range(600):
+            assert server.poll() is None, (tmp_path / "server.log").read_text()
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.2)
+        chat = chat_model("HuggingFaceTB/SmolLM2-135M-Instruct", f"http://127.0.0.1:{port}/v1")
+        prompt = Prompt("What is the capital of France?", max_tokens=1)
+        [[reply]] = chat.reply([prompt], temperature=0)
+    finally:
+        server.kill()
+        server.wait()
+    assert "Paris" in reply.text
+    assert chat.reply([prompt], temperature=0) == [[reply]]  # from the cache, with the server gone

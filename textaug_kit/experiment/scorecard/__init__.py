@@ -1,0 +1,1 @@
+"""The scorecard: an augmented table in the survey's ten categories of metrics."""

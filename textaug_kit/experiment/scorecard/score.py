@@ -1,0 +1,189 @@
+"""Every metric of the catalogue for any augmented table, beside the original data's value."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from textaug_kit.errors import InputError, unknown
+from textaug_kit.experiment.learners import as_learner
+from textaug_kit.experiment.rating.store import FilePath
+from textaug_kit.experiment.scorecard.classifier_metrics import EXAMINATIONS, Arm, Found
+from textaug_kit.experiment.scorecard.folds import make_bench
+from textaug_kit.experiment.scorecard.human_metrics import RATED, rated
+from textaug_kit.experiment.scorecard.rows import read_methods, read_originals
+from textaug_kit.experiment.scorecard.text_metrics import MEASURES, Measure, Setting, select
+from textaug_kit.methods.augmenting import check_count
+from textaug_kit.methods.tables import ORIGINAL
+from textaug_kit.metrics import CATEGORIES, METRICS, Undefined
+from textaug_kit.models.encoder import ENCODER
+from textaug_kit.models.language_model import LANGUAGE_MODEL
+from textaug_kit.models.sentiment import SENTIMENT_MODEL
+from textaug_kit.models.token_vectors import TOKEN_MODEL
+
+COLUMNS = ["method", "category", "metric", "value", "original", "rows", "note"]
+# The default sample is as many texts as hold this many words, within these bounds.
+SAMPLE_WORDS, SMALLEST_SAMPLE, LARGEST_SAMPLE = 800, 20, 100
+
+_PRETRAINED = {"encoder", "language model", "token model", "sentiment model"}
+_SKIPPED = Undefined("pretrained models are switched off")
+_NO_ROWS = Undefined("the method made no rows")
+
+Methods = dict[str, pd.DataFrame]
+
+
+class _Result(NamedTuple):
+    method: str
+    found: Found
+    original: Found
+    notes: list[str]
+
+
+def score(
+    augmented: Any,
+    original: Any,
+    *,
+    test: Any = None,
+    judge_data: Any = None,
+    metrics: str | Iterable[str] | None = None,
+    models: bool = True,
+    sample: int | None = None,
+    learner: Any = "tfidf",
+    ratings: FilePath | pd.DataFrame | None = None,
+    seed: int = 0,
+    encoder: str = ENCODER,
+    language_model: str = LANGUAGE_MODEL,
+    token_model: str = TOKEN_MODEL,
+    sentiment_model: str = SENTIMENT_MODEL,
+) -> pd.DataFrame:
+    """A row for each method and metric: its value, the original data's, and the texts behind it.
+
+    `augmented` comes from `augment`, from `combine` or from another tool; a row with no
+    `source_id` is paired with its nearest original. `metrics` takes names or categories. Costly
+    metrics use `sample` texts: by default 800 words' worth, from 20 to 100. Classifiers are
+    tested on `test`, or else by cross-validation. Where `original` is a sample, `judge_data`
+    gives the judge of labels more rows to learn from. `note` gives the reason for a NaN.
+
+    >>> card = score(["a small cat"], ["a big cat", "no dogs"], metrics=["wer", "fluency"])
+    >>> card[["metric", "value", "original"]].round(2).to_numpy().tolist()
+    [['fluency', nan, nan], ['wer', 0.33, 0.0]]
+    """
+    names = _choose(metrics)
+    check_count("seed", seed, least=0)
+    as_learner(learner)
+    originals = read_originals(original)
+    methods = read_methods(augmented, originals)
+    sample = _default_sample(originals) if sample is None else sample
+    check_count("sample", sample)
+    setting = Setting(
+        originals, sample, seed, encoder, language_model, token_model, sentiment_model
+    )
+    results = [*_of_texts(methods, names, setting, models)]
+    if not set(names).isdisjoint(RATED):
+        real = rated(ratings, ORIGINAL, originals)
+        results += (_Result(m, rated(ratings, m, rows), real, []) for m, rows in methods.items())
+    results += _of_classifiers(methods, names, setting, models, test, judge_data, learner)
+    lines = {
+        (result.method, name): _line(result, name) for result in results for name in result.found
+    }
+    return pd.DataFrame([lines[m, name] for m in methods for name in names], columns=COLUMNS)
+
+
+def _choose(wanted: str | Iterable[str] | None) -> list[str]:
+    scalars = [metric for metric in METRICS.values() if metric.scalar]
+    if wanted is None:
+        return [metric.name for metric in scalars]
+    wanted = [wanted] if isinstance(wanted, str) else list(wanted)
+    for name in wanted:
+        if name in METRICS and not METRICS[name].scalar:
+            raise InputError(f"{name!r} is not one number. Call textaug_kit.metrics.{name} for it.")
+        if name not in METRICS and name not in CATEGORIES:
+            raise unknown("metric", name, [*(metric.name for metric in scalars), *CATEGORIES])
+    return [metric.name for metric in scalars if {metric.name, metric.category} & set(wanted)]
+
+
+def _default_sample(originals: pd.DataFrame) -> int:
+    words = max(originals["text"].map(lambda text: len(text.split())).mean(), 1)
+    return min(max(int(SAMPLE_WORDS / words), SMALLEST_SAMPLE), LARGEST_SAMPLE)
+
+
+def _of_texts(
+    methods: Methods, names: list[str], setting: Setting, models: bool
+) -> Iterator[_Result]:
+    for measure in MEASURES:
+        if set(measure.names).isdisjoint(names):
+            continue
+        skipped = not models and METRICS[measure.names[0]].needs in _PRETRAINED
+        of_originals: dict[int, Found] = {}
+        for method, rows in methods.items():
+            if skipped or rows.empty:
+                yield _undefined(method, measure.names, _SKIPPED if skipped else _NO_ROWS)
+                continue
+            size = min(len(rows), len(setting.originals)) if "equal" in measure.scope else 0
+            if size not in of_originals:
+                of_originals[size] = _measure(measure, setting.originals, size, setting)
+            found = _measure(measure, rows, size, setting)
+            yield _Result(method, found, of_originals[size], _pairing(rows, measure.paired))
+
+
+def _measure(measure: Measure, rows: pd.DataFrame, size: int, setting: Setting) -> Found:
+    rows = select(rows, measure.scope, size, setting)
+    computed = measure.compute(rows, setting)
+    values = [computed] if isinstance(computed, float | int) else computed
+    return {name: (value, len(rows)) for name, value in zip(measure.names, values, strict=True)}
+
+
+def _of_classifiers(
+    methods: Methods,
+    names: list[str],
+    setting: Setting,
+    models: bool,
+    test: Any,
+    judge_data: Any,
+    learner: Any,
+) -> Iterator[_Result]:
+    chosen = [exam for exam in EXAMINATIONS if not set(exam.names).isdisjoint(names)]
+    if not chosen:
+        return
+    originals, every = setting.originals, [name for exam in chosen for name in exam.names]
+    bench = make_bench(
+        originals, [*methods.values()], test, judge_data, learner, setting.sample, setting.seed
+    )
+    if not models and isinstance(learner, str) and learner != "tfidf":
+        bench = _SKIPPED
+    if isinstance(bench, Undefined):
+        yield from (_undefined(method, every, bench) for method in methods)
+        return
+    baseline = Arm(bench, originals)
+    of_originals = [exam.compute(baseline) for exam in chosen]
+    for method, rows in methods.items():
+        if rows.empty:
+            yield _undefined(method, every, _NO_ROWS)
+            continue
+        arm = Arm(bench, rows, baseline)
+        for exam, original in zip(chosen, of_originals, strict=True):
+            # Another tool's rows are held out with the source that was guessed for them.
+            guessed = _pairing(rows, exam.paired or not bench.has_test)
+            yield _Result(method, exam.compute(arm), original, guessed + bench.notes)
+
+
+def _undefined(method: str, names: Iterable[str], reason: Undefined) -> _Result:
+    found: Found = dict.fromkeys(names, (reason, 0))
+    return _Result(method, found, found, [])
+
+
+def _pairing(rows: pd.DataFrame, matters: bool) -> list[str]:
+    count = rows["guessed"].sum() if matters else 0
+    return [f"rows paired with their nearest original: {count:,}"] if count else []
+
+
+def _line(result: _Result, name: str) -> tuple[Any, ...]:
+    (value, rows), (original, _) = result.found[name], result.original[name]
+    notes = list(result.notes)
+    if math.isnan(value):
+        notes.insert(0, getattr(value, "reason", "undefined on these texts"))
+    elif math.isnan(original):
+        notes.append(f"for the originals, {getattr(original, 'reason', 'undefined')}")
+    category = METRICS[name].category
+    return result.method, category, name, float(value), float(original), rows, "; ".join(notes)

@@ -1,0 +1,1 @@
+"""`auto`, and the methods with a teacher that it chooses among."""

@@ -1,0 +1,124 @@
+"""CoDa: a chat model writes a new text under constraints that are read off a real one."""
+
+from typing import Any
+
+import pandas as pd
+
+from textaug_kit.errors import check_between, check_positive, unknown
+from textaug_kit.methods.augmenting import (
+    MAX_VARIANTS,
+    Protect,
+    check_count,
+    fit_method,
+    make_context,
+)
+from textaug_kit.methods.base import Context, Proposer
+from textaug_kit.methods.catalogue import method, register
+from textaug_kit.methods.coda.briefs import Brief
+from textaug_kit.methods.coda.checks import REASONS, Draft
+from textaug_kit.methods.coda.decoding import Writer
+from textaug_kit.methods.coda.drafting import Drafter
+from textaug_kit.methods.coda.planning import Planner
+from textaug_kit.methods.runner.rows import read_sources
+from textaug_kit.methods.spans.mentions import training_rows
+from textaug_kit.models.chat.local import chat_model
+from textaug_kit.models.encoder import ENCODER
+from textaug_kit.models.masked.fill import MASKED_MODEL
+
+MODES = ("ask", "require", "off")
+PROMPTS = ("auto", "full", "short")
+
+
+@register(
+    family="label-conditioned generation",
+    paper="Evuru et al. 2024 (CoDa)",
+    kind="rewrite",
+    needs=("English", "model"),
+    differs="Every reply is checked, and a local model is steered while it decodes. Concepts come "
+    "from word pairs, and the syntax from a small rule-based tagger.",
+)
+def coda(
+    context: Context,
+    strength: float = 1.0,
+    model: str | None = None,
+    endpoint: str | None = None,
+    concurrency: int = 4,
+    temperature: float = 0.5,
+    rounds: int = 3,
+    confidence: float = 0.5,
+    syntax: str = "ask",
+    concepts: str = "ask",
+    enforce: bool = True,
+    prompt: str = "auto",
+) -> Proposer:
+    """Has a chat model write a new text under constraints read off the row, and checks each."""
+    check_positive(temperature=temperature)
+    check_count("rounds", rounds, most=100)
+    check_between(0, 1, confidence=confidence)
+    modes = {"syntax": syntax, "concepts": concepts}
+    for name, mode in modes.items():
+        if mode not in MODES:
+            raise unknown(f"choice for {name}:", mode, MODES)
+    if prompt not in PROMPTS:
+        raise unknown("choice for prompt:", prompt, PROMPTS)
+    context.refuse_pairs("coda")
+    writer = Writer(chat_model(model, endpoint, concurrency), temperature)
+    for name in (writer.chat.name, ENCODER, MASKED_MODEL):
+        context.log.ran(name)
+    # Small models recite a list of rules, and need no telling of what decoding enforces.
+    short = prompt == "short" or (prompt == "auto" and bool(enforce) and writer.steers)
+    rows = training_rows(context)
+    planner = Planner(rows, context.seed, writer, syntax != "off", concepts != "off", short)
+    advisory = {name for name, mode in modes.items() if mode != "require"}
+    return Drafter(context, planner, strength, rounds, confidence, bool(enforce), advisory)
+
+
+def coda_drafts(
+    data: Any,
+    n: int = 4,
+    *,
+    rows: int | None = None,
+    seed: int = 0,
+    protect: Protect = True,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Every text that `coda` writes for the first `rows` rows, with its prompt and its checks.
+
+    A constraint's column is missing where it was not asked for. `rejected` gives the reason, or
+    is empty for a sound draft. `brief` holds the constraints, and `settings` are the method's.
+    """
+    check_count("n", n, most=MAX_VARIANTS)
+    context = make_context(data, seed, protect)
+    count = len(context.training) if rows is None else rows
+    check_count("rows", count, least=0)
+    wanted = [n * (row < count) for row in range(len(context.training))]
+    drafter = fit_method(method("coda", **settings), context, sum(wanted))
+    sources = dict(read_sources(context, wanted, "coda", 0))
+    row_of, found = {id(source): row for row, source in sources.items()}, []
+
+    def watch(brief: Brief, draft: Draft, reason: str) -> None:
+        row, kind = row_of[id(brief.piece.source)], "neighbour" if brief.abstract else "own"
+        cells = [row, kind, draft.text, draft.spans, draft.answers, reason]
+        found.append([*cells, brief.prompt().text, brief, *map(draft.met.get, REASONS)])
+
+    drafter.watch = watch
+    list(drafter(list(sources.values())))
+    columns = ["source_id", "kind", "text", "spans", "answers", "rejected", "prompt", "brief"]
+    table = pd.DataFrame(found, columns=[*columns, *REASONS])
+    table = table.astype(dict.fromkeys(REASONS, "boolean"))
+    return table.sort_values("source_id", kind="stable", ignore_index=True)
+
+
+def constraint_rates(drafts: pd.DataFrame) -> pd.DataFrame:
+    """For each constraint of `coda_drafts`: how many drafts were asked, and what share met it.
+
+    >>> constraint_rates(pd.DataFrame({"length": [True, False], "rejected": ["", "too long"]}))
+         constraint  asked  met  rate
+    0        length      2    1   0.5
+    1  all required      2    1   0.5
+    """
+    checks = drafts[[name for name in REASONS if name in drafts]]
+    checks = checks.assign(**{"all required": drafts["rejected"] == ""})
+    table = pd.DataFrame({"asked": checks.count(), "met": checks.sum()}).astype(int)
+    table = table[table["asked"] > 0].rename_axis("constraint").reset_index()
+    return table.assign(rate=table["met"] / table["asked"])

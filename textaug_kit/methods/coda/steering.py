@@ -1,0 +1,194 @@
+"""Chooses each token of a text so that its length, banned words and required strings hold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from math import inf
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from textaug_kit.methods.coda.briefs import count_words
+from textaug_kit.models.decoding.ctranslate import TOP_K, end_tokens
+from textaug_kit.models.loading import load_tokenizer
+from textaug_kit.words import STOP_WORDS, find_sentences
+
+_URGENCY, _CLOSING, _RELUCTANCE = 4.0, 6.0, 3.0  # in logits
+DANGLING = "a an and but my of or the their to with your from at".split()
+_OPEN_ENDED = rf"(?:\b(?:{'|'.join(DANGLING)}|in|on|for|by|is)|[,;:])\Z"
+_KINDS = {
+    "joins": r"\A(?:\w|[-/]\w*\Z|\ufffd)",
+    "opens": r"\A\s+(?:\w|\Z)",
+    "stops": r"\A\s*[.!?]+\Z",
+    "names": r"\A\s*(?!I\Z)\p{Lu}|[\d\p{Sc}]",
+    "markup": r"""["“”*`#@|<>\[\]{}()_\t\p{So}\ufffd]|[^\p{Latin}\P{L}]|\A\s\s+\Z|\A\s+['‘]""",
+    "pauses": r"\A\s*(?:[,;:]|-+\Z)",
+    "negates": r"\An?'t\Z|’",
+}
+
+
+class Need(NamedTuple):
+    """One of `options` must be written. A `sentence` may only start where one can."""
+
+    options: Sequence[str]
+    exact: bool = False
+    sentence: bool = False
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What decoding enforces. Banned phrases are allowed within a need."""
+
+    needs: Sequence[Need] = ()
+    least: int = 0
+    most: int = 10**6
+    banned: Sequence[str] = ()
+    one_sentence: bool = False
+    no_pauses: bool = False
+    no_names: bool = False
+    no_negations: bool = False
+
+
+@cache
+def vocabulary(model: str) -> tuple[list[str], dict[str, np.ndarray]]:
+    """How each token reads within a text, and the tokens of each kind."""
+    tokenizer = load_tokenizer(model)
+    # Some tokenisers drop the space before a first token, so each is read after another.
+    anchor = tokenizer.encode("a", add_special_tokens=False)
+    pairs = [[*anchor, token] for token in range(len(tokenizer))]
+    read = tokenizer.batch_decode(pairs, clean_up_tokenization_spaces=False)
+    pieces = [text[1:] for text in read]
+    kinds = {
+        kind: np.flatnonzero([bool(found) for found in map(regex.compile(rule).search, pieces)])
+        for kind, rule in _KINDS.items()
+    }
+    kinds["ends"] = np.array(sorted(end_tokens(tokenizer, True)))
+    kinds["markup"] = np.setdiff1d(kinds["markup"], kinds["ends"])
+    return pieces, kinds
+
+
+@lru_cache(maxsize=1 << 16)
+def spell(model: str, text: str) -> tuple[int, ...]:
+    """The tokens of a text that opens a reply or, if it starts with a space, follows a word."""
+    tokenizer, anchor = load_tokenizer(model), "a" * text.startswith(" ")
+    whole, skipped = (
+        tokenizer.encode(part, add_special_tokens=False, split_special_tokens=True, verbose=False)
+        for part in (anchor + text, anchor)
+    )
+    return tuple(whole[len(skipped) :])
+
+
+class Pen:
+    """One text in the writing. Without rules it only samples."""
+
+    def __init__(self, model: str, rules: Rules | None, temperature: float, seed: int) -> None:
+        self.model, self.rules, self.temperature = model, rules, temperature
+        self.pieces, self.kinds = vocabulary(model)
+        self.rng, self.text, self.finished = Random(seed), "", False
+        self.cut_short = False  # whether the length limit stopped it in mid-phrase
+        self.tokens: list[int] = []
+        self.forced: list[int] = []
+        self.pending = list(rules.needs) if rules else []
+        self.placed_at = 0  # tokens written when the last need was complete
+        self.barred: dict[tuple[int, ...], list[int]] = {}
+        for phrase in rules.banned if rules else ():
+            for form in (f" {phrase}", f" {phrase.capitalize()}", phrase.capitalize()):
+                *prefix, last = spell(model, form)
+                self.barred.setdefault(tuple(prefix[-3:]), []).append(last)
+
+    def write(self, scores: np.ndarray) -> int:
+        """Chooses the next token, given the model's scores for it."""
+        token = self.forced.pop(0) if self.forced else self._choose(scores[: len(self.pieces)])
+        # An unsteered model may put its text on the line after "Here it is:".
+        goes_on = "\n" in self.pieces[token] and not self.rules and self.text.rstrip()[-1:] in ":"
+        if token in self.kinds["ends"] and len(self.tokens) >= self.placed_at and not goes_on:
+            self.finished = True
+        else:
+            self.tokens.append(token)
+            self.text += self.pieces[token]
+        return token
+
+    def _choose(self, scores: np.ndarray) -> int:
+        entries = self._steer(scores, self.rules) if self.rules else {}
+        best = np.sort(np.argpartition(-scores, TOP_K)[:TOP_K])
+        weights = np.exp((scores[best] - scores[best].max()) / max(self.temperature, 1e-3))
+        [token] = self.rng.choices(best.tolist(), weights.tolist())
+        if token in entries:
+            need, spelt = entries[token]
+            self.pending.remove(need)
+            self.forced, self.placed_at = list(spelt[1:]), len(self.tokens) + len(spelt)
+        return token
+
+    def _steer(self, scores: np.ndarray, rules: Rules) -> dict[int, tuple[Need, tuple[int, ...]]]:
+        """Changes the scores. Gives the tokens that begin a need, each with all of its tokens."""
+        kinds, words = self.kinds, count_words(self.text)
+        # Judged with a word after it, since "Dr." and "U.S." end no sentence.
+        tail = self.text[-20:]
+        at_start = find_sentences(f"{tail} A")[-1][0] > len(tail)
+        ready, own = not self.pending and words >= rules.least, scores.copy()
+        self._bar(scores, rules, at_start)
+        if regex.search(_OPEN_ENDED, tail) and words < rules.most:
+            ready = False
+        if not ready:
+            scores[kinds["ends"]] = -inf
+            if rules.one_sentence or not words or regex.search(_OPEN_ENDED, tail):
+                scores[kinds["stops"]] = -inf
+        elif at_start:
+            scores[:], scores[kinds["ends"][0]] = -inf, 0
+        else:
+            closing = _CLOSING * ((words - rules.least) / max(1, rules.most - rules.least)) ** 2
+            scores[kinds["stops"]] += closing
+            if not rules.one_sentence:
+                scores[kinds["ends"]] = -inf
+            if words >= rules.most:
+                scores[kinds["opens"]] = -inf
+                closers = np.concatenate([kinds["stops"], kinds["ends"]])
+                self.cut_short |= own[kinds["opens"]].max() > own[closers].max() + _RELUCTANCE
+        if not self.pending:
+            return {}
+
+        # The words still to spare are shared among the gaps, and the pull grows as a gap is used.
+        owed = sum(count_words(need.options[0]) for need in self.pending)
+        pace = (rules.most - words - owed) / (len(self.pending) + 1)
+        pull = _URGENCY * (len(self.tokens) - self.placed_at) / max(pace, 0.1)
+        entries: dict[int, tuple[Need, tuple[int, ...]]] = {}
+        for rank, need in enumerate(self.pending):
+            if need.sentence:
+                if at_start and (rank == 0 or owed + words > rules.most - 20):
+                    spelt = spell(self.model, " " * bool(self.text) + need.options[0])
+                    scores[:], scores[spelt[0]] = -inf, 0
+                    return {spelt[0]: (need, spelt)}
+                scores[kinds["stops"]] += min(pull, _CLOSING) * (rank == 0)
+                continue
+            for option in need.options:
+                form = option[0].upper() + option[1:] if at_start and not need.exact else option
+                spelt = spell(self.model, " " * bool(self.text) + form)
+                first = self.pieces[spelt[0]].strip().lower()
+                # A later need may come early, but only by a token that points to it alone.
+                telling = len(first) > 2 and first not in STOP_WORDS
+                if spelt[0] not in entries and (rank == 0 or telling):
+                    entries[spelt[0]] = need, spelt
+                    if not self.text.endswith(" "):
+                        scores[spelt[0]] = own[spelt[0]] + pull * (rank == 0)
+        return entries
+
+    def _bar(self, scores: np.ndarray, rules: Rules, at_start: bool) -> None:
+        tokens, kinds = self.tokens, self.kinds
+        barred = [kinds["markup"]]
+        barred += [kinds["pauses"]] * rules.no_pauses
+        barred += [kinds["negates"]] * rules.no_negations
+        barred += [kinds["names"]] * (rules.no_names and not at_start)
+        # What follows a need must not run on into it, and make another word of it.
+        barred += [kinds["joins"]] * (0 < self.placed_at == len(tokens))
+        # A comma there would let the model recite its keywords as a list.
+        barred += [kinds["pauses"]] * (0 < self.placed_at == len(tokens) and rules.one_sentence)
+        for group in barred:
+            scores[group] = -inf
+        for size in range(min(3, len(tokens)) + 1):
+            scores[self.barred.get(tuple(tokens[len(tokens) - size :]), [])] = -inf
+        for at in range(len(tokens) - 2):
+            # Barring the rest of a word would only misspell it.
+            if tokens[at : at + 2] == tokens[-2:] and self.pieces[tokens[at + 2]][:1] == " ":
+                scores[tokens[at + 2]] = -inf

@@ -1,0 +1,1 @@
+"""Edits that change a text's label, or who it is about."""

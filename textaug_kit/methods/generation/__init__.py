@@ -1,0 +1,1 @@
+"""New texts for a class, from a generator, a chat model or a grammar."""

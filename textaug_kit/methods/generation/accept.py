@@ -1,0 +1,148 @@
+"""What generators share: asking for each label's texts, and keeping the ones that are sound."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
+from math import ceil
+from random import Random
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import regex
+
+from textaug_kit.errors import check_between, check_positive
+from textaug_kit.methods.base import Context, Maker, NewRow
+from textaug_kit.methods.rewrites.by_sentence import repeats
+from textaug_kit.methods.rewrites.chat_replies import extract, is_about_the_task
+from textaug_kit.methods.rewrites.match_style import tidy, wording
+from textaug_kit.models.decoding.ctranslate import Reply
+from textaug_kit.models.encoder import ENCODER
+from textaug_kit.models.linear import Classifier, embedding_features, fit_linear
+from textaug_kit.seeds import derive_seed
+from textaug_kit.words import word_list
+
+ROUNDS = 3
+_SURPLUS = 1.5  # texts drawn for each one that is missing
+_STYLE_ROWS = 200
+
+Write = Callable[[Mapping[Any, int], int], Mapping[Any, Sequence[Reply]]]
+"""Takes how many texts to draw for each label, and a seed, and gives the model's replies."""
+
+
+def texts_by_label(context: Context, method: str) -> dict[Any, list[str]]:
+    """The distinct training texts of each label."""
+    context.refuse_pairs(method)
+    groups: dict[Any, dict[str, None]] = defaultdict(dict)
+    for text, label in zip(context.training["text"], context.labels(method), strict=True):
+        if label is not None and text.strip():
+            groups[label][text] = None
+    return {label: list(texts) for label, texts in groups.items()}
+
+
+def label_name(label: Any) -> str:
+    """A label as words.
+
+    >>> label_name("AddToPlaylist"), label_name("card_arrival")
+    ('add to playlist', 'card arrival')
+    """
+    return regex.sub(r"_|(?<=\p{Ll})(?=\p{Lu})", " ", str(label)).lower()
+
+
+def sifted(
+    context: Context,
+    method: str,
+    write: Write,
+    confidence: float,
+    weight: float,
+    examples: Mapping[Any, list[str]] | None = None,
+) -> Maker:
+    """A maker that keeps new, whole texts to which a classifier gives the intended label.
+
+    `examples` are the texts that the writer learnt from, if not the whole training texts.
+    """
+    check_between(0, 1, confidence=confidence)
+    check_positive(weight=weight)
+    labels, groups = context.labels(method), examples or texts_by_label(context, method)
+    rejected = context.log.rejected
+
+    def make(wanted: Sequence[int]) -> Iterator[NewRow]:
+        missing: Counter[Any] = Counter()
+        for label, count in zip(labels, wanted, strict=True):
+            missing[label] += count if label in groups else 0
+        if not (missing := +missing):
+            return
+        rank = _ranker(context, groups, confidence)
+        real = chain(context.training["text"], *groups.values())
+        taken = dict.fromkeys(map(wording, real), "copies a training text")
+        for attempt in range(ROUNDS):
+            asked = {label: ceil(_SURPLUS * count) for label, count in missing.items()}
+            seed = derive_seed(context.seed, method, attempt)
+            for label, replies in write(asked, seed).items():
+                texts = _whole_and_new(replies, groups[label], taken, rejected)
+                for text in rank(texts, label)[: missing[label]]:
+                    missing[label] -= 1
+                    yield NewRow(text, changes={"label": label}, weight=weight)
+            if not (missing := +missing):
+                return
+
+    return make
+
+
+def _ranker(
+    context: Context, groups: Mapping[Any, list[str]], confidence: float
+) -> Callable[[list[str], Any], list[str]]:
+    """Drops the texts whose label is in doubt, and puts the surest first."""
+    if not confidence or len(groups) < 2:
+        return lambda texts, _: texts
+    rows = [(text, label) for label, texts in groups.items() for text in texts]
+    judge = fit_linear(pd.DataFrame(rows, columns=["text", "label"]), embedding_features)
+    context.log.ran(ENCODER)
+
+    def rank(texts: list[str], label: Any) -> list[str]:
+        share = label_shares(judge, texts, label)
+        kept = [at for at in (-share).argsort(kind="stable") if share[at] >= confidence]
+        if len(kept) < len(texts):
+            context.log.rejected["label in doubt"] += len(texts) - len(kept)
+        return [texts[at] for at in kept]
+
+    return rank
+
+
+def label_shares(judge: Classifier, texts: Sequence[str], label: Any) -> np.ndarray:
+    """The label's share against its best rival alone, so one threshold suits 2 classes and 77."""
+    chances, column = judge.predict_proba(texts), judge.classes.index(label)
+    own, rival = chances[:, column], np.delete(chances, column, axis=1).max(axis=1)
+    return own / (own + rival)
+
+
+def _whole_and_new(
+    replies: Sequence[Reply], examples: Sequence[str], taken: dict[str, str], rejected: Counter[str]
+) -> list[str]:
+    lengths = [len(text) for text in examples]
+    shortest, longest = min(lengths) / 2, 2 * max(lengths)
+    models = Random(0).sample(examples, min(len(examples), _STYLE_ROWS))
+    known, kept = " ".join(models), []
+    for raw, finished in replies:
+        text = extract(raw)
+        text = tidy(text, _style_for(text, models)) if text else text
+        if not finished or not shortest <= len(text) <= longest or not wording(text):
+            rejected["too long or too short"] += 1
+        elif wording(text) in taken:
+            rejected[taken[wording(text)]] += 1
+        elif repeats(word_list(text)):
+            rejected["repeats itself"] += 1
+        elif is_about_the_task(text, known):
+            rejected["spoke about the task"] += 1
+        else:
+            taken[wording(text)] = "repeats another row"
+            kept.append(text)
+    return kept
+
+
+def _style_for(text: str, examples: Sequence[str]) -> str:
+    """A real text whose conventions to follow, so that punctuation does not mark a row as new."""
+    asking = [example for example in examples if example.endswith("?") == text.endswith("?")]
+    with_comma = [example for example in asking if "," in example]
+    suitable = ("," in text and with_comma) or asking or examples
+    return suitable[derive_seed(text) % len(suitable)]

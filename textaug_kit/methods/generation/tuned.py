@@ -1,0 +1,124 @@
+"""New texts for a label, from a small generator that is fine-tuned or steered."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from random import Random
+from typing import Any
+
+from textaug_kit.errors import ModelError, check_positive
+from textaug_kit.methods.base import Context, Maker
+from textaug_kit.methods.generation.accept import sifted, texts_by_label
+from textaug_kit.methods.generation.requests import generator, pick_examples, writer
+from textaug_kit.methods.guided.keywords import class_keywords
+from textaug_kit.models.decoding.ctranslate import Job, Reply, Search
+from textaug_kit.models.decoding.fallback import favour, generate
+from textaug_kit.models.decoding.tuned_generator import WINDOW, TunedGenerator
+from textaug_kit.models.loading import context_length, device, load, load_config, load_tokenizer
+from textaug_kit.models.runtime.batching import token_ids
+from textaug_kit.models.runtime.cache import cached, digest, model_key
+from textaug_kit.seeds import derive_seed
+from textaug_kit.words import STOP_WORDS
+
+GENERATOR = "distilbert/distilgpt2"
+
+
+@generator(
+    paper="Anaby-Tavor et al. 2020 (LAMBADA); Kumar et al. 2020",
+    needs=("English", "labels", "model"),
+    differs="The filter is a linear model over sentence vectors. A sequence-to-sequence model "
+    "learns to write from the label alone, not to restore a corrupted text.",
+)
+def generation(
+    context: Context,
+    model: str = GENERATOR,
+    epochs: float = 4,
+    learning_rate: float = 3e-4,
+    temperature: float = 0.9,
+    confidence: float = 0.7,
+    weight: float = 0.25,
+) -> Maker:
+    """Fine-tunes a small generator on the labelled texts, and samples new ones for each label."""
+    check_positive(epochs=epochs, learning_rate=learning_rate, temperature=temperature)
+    model, groups = str(model), texts_by_label(context, "generation")
+    load_config(model)
+    context.log.ran(model)
+    texts = [text for group in groups.values() for text in group]
+    labels = [str(label) for label, group in groups.items() for _ in group]
+    tuned = TunedGenerator(model, texts, labels, epochs, learning_rate, derive_seed(context.seed))
+    limit = _token_limit(token_ids(load_tokenizer(model), texts))
+    namespace = ["generation", model_key(model), device(), digest(vars(tuned))]
+
+    def job(label: Any, n: int, _: Random) -> Job:
+        return Job(tuned.prompt(str(label)), limit, Search(n, temperature=temperature))
+
+    def run(jobs: list[Job], seed: int) -> list[list[Reply]]:
+        return _stored(namespace, [jobs, seed], lambda: tuned.write(jobs, seed))
+
+    return sifted(context, "generation", writer(job, run), confidence, weight)
+
+
+@generator(
+    paper="after Liu et al. 2020 (Data Boost)",
+    needs=("English", "labels", "model"),
+    differs="A stand-in: a fixed bonus for class words replaces the reward and the KL penalty.",
+)
+def steered_generation(
+    context: Context,
+    model: str = GENERATOR,
+    bonus: float = 2.0,
+    keywords: int = 20,
+    examples: int = 4,
+    temperature: float = 0.8,
+    confidence: float = 0.7,
+    weight: float = 0.25,
+) -> Maker:
+    """Has a frozen model continue a list of a label's texts, favouring the label's keywords."""
+    check_positive(keywords=keywords, examples=examples, temperature=temperature)
+    model, groups = str(model), texts_by_label(context, "steered_generation")
+    if load_config(model).is_encoder_decoder:
+        raise ModelError(f"The model {model!r} is not causal. Name one such as {GENERATOR}.")
+    context.log.ran(model)
+    tokenizer = load_tokenizer(model)
+    room = context_length(model) - WINDOW
+    scores = class_keywords(
+        [text for group in groups.values() for text in group],
+        [label for label, group in groups.items() for _ in group],
+    )
+
+    def job(label: Any, n: int, rng: Random) -> Job:
+        lines = [f"- {text}\n" for text in pick_examples(groups[label], examples, rng)]
+        [prompt] = token_ids(tokenizer, ["".join(lines) + "-"])
+        search = Search(n, temperature=temperature, min_tokens=2, one_line=True)
+        # Only context is dropped here: the start of the examples, if they overfill the model.
+        return Job(prompt[-room:], _token_limit(token_ids(tokenizer, lines)), search)
+
+    def run(label: Any, jobs: list[Job], seed: int) -> list[list[Reply]]:
+        words = [word for word in scores[label] if word.isalpha() and word not in STOP_WORDS]
+        spelt = token_ids(tokenizer, [f" {word}" for word in words])
+        # The first piece of a longer word would lead to some other word.
+        tokens = [ids[0] for ids in spelt if len(ids) == 1][: int(keywords)]
+        return _stored(
+            ["steered_generation", model_key(model), device()],
+            [jobs, seed, tokens, bonus],
+            lambda: generate(
+                *load(model, "AutoModelForCausalLM"), jobs, seed, favour(tokens, bonus)
+            ),
+        )
+
+    def write(counts: Mapping[Any, int], seed: int) -> dict[Any, Sequence[Reply]]:
+        return {
+            label: writer(job, partial(run, label))({label: n}, derive_seed(seed, label))[label]
+            for label, n in counts.items()
+        }
+
+    return sifted(context, "steered_generation", write, confidence, weight)
+
+
+def _token_limit(examples: Sequence[Sequence[int]]) -> int:
+    return min(WINDOW, max(map(len, examples), default=0) + 8)
+
+
+def _stored(namespace: list[Any], key: Any, write: Callable[[], Any]) -> list[list[Reply]]:
+    """Samples depend on their whole batch, so they are cached as one."""
+    [found] = cached(namespace, [key], lambda _: [write()])
+    return [[Reply(*reply) for reply in replies] for replies in found]

@@ -1,0 +1,1 @@
+"""Edits guided by each word's importance to the class."""

@@ -1,0 +1,1 @@
+"""Rewriting whole texts: back-translation and paraphrase."""

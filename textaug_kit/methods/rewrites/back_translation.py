@@ -1,0 +1,185 @@
+"""Back-translation: into another language and home again."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from itertools import count, zip_longest
+from math import ceil
+
+import regex
+
+from textaug_kit.errors import InputError
+from textaug_kit.methods.base import Context, Proposer
+from textaug_kit.methods.catalogue import register
+from textaug_kit.methods.rewrites.by_sentence import Sentence, sentence_by_sentence
+from textaug_kit.methods.rewrites.match_style import as_prose
+from textaug_kit.models.encoder import ENCODER
+from textaug_kit.models.lexicon.frequencies import english_counts
+from textaug_kit.models.lexicon.relations import is_word
+from textaug_kit.models.translation import Translator, round_trip
+from textaug_kit.protection import PLACEHOLDER
+
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MAX_BEAMS = 32
+Route = Sequence[tuple[Translator, Translator]]
+
+_LETTERS = regex.compile(r"\p{L}+")
+_CHUNK = regex.compile(
+    rf"{PLACEHOLDER.pattern} | [^\s,;:.!?]++ (?:[,;:.!?]++ [^\s,;:.!?]++)*", regex.VERBOSE
+)
+_ADDRESS = regex.compile(r"[@#]\w|://|www\.|\S{40}")
+_STAND_IN = regex.compile(r"\bX\d+\b", regex.I)
+# Common in the default pivots, and English words as well, so the lexicon lets them through.
+_FALSE_FRIENDS = frozenset("die den hat war or pour par son ton sur la est pas mit das des".split())
+_CLITICS = frozenset("s t d m ll re ve".split())
+
+
+@register(
+    family="translation and paraphrase",
+    paper="Xie et al. 2020 (UDA)",
+    kind="rewrite",
+    needs=("model",),
+    differs="Variants come from pivots and the best beams, not from sampling, and are filtered.",
+)
+def back_translation(
+    context: Context,
+    strength: float = 1.0,
+    pivots: str | Sequence[str] | None = None,
+    language: str = "en",
+    beams: int = 4,
+    similarity: float = 0.8,
+    model: str | None = None,
+    back_model: str | None = None,
+) -> Proposer:
+    """Translates each sentence into other languages and back.
+
+    `pivots="de,fr"` goes through each side by side, and "de-fr" through one and then the other.
+    """
+    if beams not in range(1, MAX_BEAMS + 1):
+        raise InputError(f"beams is a whole number from 1 to {MAX_BEAMS}, not {beams!r}.")
+    routes = [
+        [round_trip(language, pivot, model, back_model) for pivot in chain]
+        for chain in _read_pivots(pivots, language)
+    ]
+    for out, back in (trip for route in routes for trip in route):
+        for translator, named in ((out, model), (back, back_model or model)):
+            context.log.ran(translator.name)
+            if translator.prefix and not named:
+                context.log.note("Marian could not be loaded, so T5 models translated instead.")
+
+    def rewrite(sentences: Sequence[Sentence]) -> list[list[str]]:
+        # Twice as many beams as variants, since about half are copies or fail a check.
+        widths = [
+            min(MAX_BEAMS, max(int(beams), ceil(2 * sentence.source.wanted / len(routes))))
+            for sentence in sentences
+        ]
+        texts, rejected = [sentence.text for sentence in sentences], context.log.rejected
+        by_route = [
+            _travel(route, texts, int(beams), widths, language, rejected) for route in routes
+        ]
+        return [
+            [text for rank in zip_longest(*options) for text in rank if text]
+            for options in zip(*by_route, strict=True)
+        ]
+
+    encoder = ENCODER if language == "en" else MULTILINGUAL_ENCODER
+    return sentence_by_sentence(context, rewrite, strength, similarity, encoder)
+
+
+def _read_pivots(pivots: str | Sequence[str] | None, language: str) -> list[list[str]]:
+    if pivots is None:
+        pivots = "de,fr" if language == "en" else "en"
+    listed = pivots if isinstance(pivots, list | tuple) else str(pivots).split(",")
+    chains = [chain.strip().split("-") for chain in dict.fromkeys(map(str, listed))]
+    codes = [code for chain in chains for code in chain]
+    if (
+        not codes
+        or language in codes
+        or not all(str(code).isalpha() for code in [language, *codes])
+    ):
+        raise InputError(
+            f"pivots must be language codes other than {language!r}, as in 'de,fr' or the chain "
+            f"'de-fr', not {pivots!r}."
+        )
+    return chains
+
+
+def _travel(
+    route: Route,
+    texts: Sequence[str],
+    beams: int,
+    widths: Sequence[int],
+    language: str,
+    rejected: Counter[str],
+) -> list[list[str]]:
+    """Each text's best translations home from the last pivot of the route."""
+    masked = [_hide(text, route[0][0]) for text in texts]
+    current = [text for text, _ in masked]
+    visited = [""] * len(texts)
+    for stop, (out, back) in enumerate(route, 1):
+        current = _best(out, current, beams)
+        visited = [f"{seen} {text}" for seen, text in zip(visited, current, strict=True)]
+        if stop < len(route):
+            current = _best(back, current, beams)
+    results: list[list[str]] = [[] for _ in texts]
+    for width in sorted(set(widths)):
+        rows = [row for row, wanted in enumerate(widths) if wanted == width]
+        returns = back.translate([current[row] for row in rows], width, width)
+        for row, options in zip(rows, returns, strict=True):
+            sent, hidden = masked[row]
+            if sent and not options:
+                rejected["too long to translate"] += 1
+            for text in options:
+                if sorted(_stand_ins(text)) != sorted(_stand_ins(sent)):
+                    rejected["lost characters"] += 1
+                elif _is_untranslated(text, sent, visited[row], language):
+                    rejected["left a word untranslated"] += 1
+                else:
+                    results[row].append(_reveal(text, hidden))
+    return results
+
+
+def _best(translator: Translator, texts: Sequence[str], beams: int) -> list[str]:
+    return [options[0] if options else "" for options in translator.translate(texts, 1, beams)]
+
+
+def _hide(text: str, translator: Translator) -> tuple[str, dict[str, str]]:
+    """Swaps what a translator would lose or garble for stand-ins that it copies, such as X1."""
+    taken, hidden = set(_stand_ins(text)), {}
+    names = (f"X{number}" for number in count(1) if f"X{number}" not in taken)
+
+    def swap(found: regex.Match[str]) -> str:
+        chunk = found[0]
+        if translator.knows(chunk) and not (PLACEHOLDER.search(chunk) or _ADDRESS.search(chunk)):
+            return chunk
+        hidden[name := next(names)] = chunk
+        return name
+
+    sent = _CHUNK.sub(swap, as_prose(text))
+    if not _LETTERS.search(_STAND_IN.sub("", sent)):
+        return "", {}
+    return sent[:1].upper() + sent[1:], hidden
+
+
+def _stand_ins(text: str) -> list[str]:
+    return _STAND_IN.findall(text.upper())
+
+
+def _reveal(text: str, hidden: dict[str, str]) -> str:
+    return _STAND_IN.sub(lambda found: hidden.get(found[0].upper(), found[0]), text)
+
+
+def _is_untranslated(text: str, source: str, pivot_text: str, language: str) -> bool:
+    """Whether the text has a new word that is not of its language."""
+    new = set(_LETTERS.findall(text.lower())) - set(_LETTERS.findall(source.lower()))
+    borrowed = new & set(_LETTERS.findall(pivot_text.lower()))
+    if language != "en":
+        return bool(borrowed)
+    foreign = (word in _FALSE_FRIENDS or not is_word(word) for word in borrowed - _CLITICS)
+    return any(foreign) or not new - _CLITICS <= _english_words()
+
+
+@cache
+def _english_words() -> frozenset[str]:
+    """The spelling checker's list, which unlike the lexicon has names and grammar words."""
+    return frozenset(_LETTERS.findall(" ".join(english_counts())))

@@ -1,0 +1,125 @@
+"""Rewording by an instruction model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import regex
+
+from textaug_kit.methods.base import Context, Proposer
+from textaug_kit.methods.catalogue import register
+from textaug_kit.methods.generation.requests import room_for
+from textaug_kit.methods.rewrites.by_sentence import Sentence, is_mostly_latin, sentence_by_sentence
+from textaug_kit.methods.rewrites.chat_replies import extract, is_about_the_task
+from textaug_kit.methods.rewrites.match_style import as_prose, wording
+from textaug_kit.models.chat.local import Prompt, Reply, chat_model
+from textaug_kit.words import word_list
+
+MAX_DRAWS = 32  # for one sentence: they are decoded together, so this bounds memory
+_SYSTEM = "You say the same thing in other words."
+# A question and a command, since these are what a chat model is tempted to answer or obey.
+_EXAMPLES = (
+    ("Reword: Where can I buy a train ticket?", "Where are train tickets sold?"),
+    ("Reword: Show me cheap hotels nearby", "Find low-cost hotels in this area"),
+)
+_AUXILIARY = r"(?:is|are|was|were|am|do|does|did|can|could|will|would|should|has|have|may)"
+_QUESTION = regex.compile(
+    rf"""\?\W*\Z
+    | \A(?:what|which|who|where|when|why|how)(?:['’]?s|(?:\ \w+){{0,2}}\ {_AUXILIARY})\b
+    | \A{_AUXILIARY}\ (?:i|you|it|we|there)\b""",
+    regex.I | regex.X,
+)
+_REQUEST = regex.compile(
+    r"\A(?:please |(?:tell|show|give|let) me\b|I(?:['’]d| would)? (?:want|need|like|wonder)\b)",
+    regex.I,
+)
+_SPEAKER = regex.compile(r"\b(?:i|me|my|mine|we|us|our)\b", regex.I)
+_LISTENER = regex.compile(r"\b(?<!(?:can|could|would|will) )your?\b", regex.I)
+_COMPLIANCE = regex.compile(
+    r"\A(?:yes|sure|sorry|okay|certainly|here(?:['’]s| is| are)|I(?:['’]ve|['’]ll| have| will))\b",
+    regex.I,
+)
+
+
+@register(
+    family="translation and paraphrase",
+    paper="after Dai et al. 2023 (ChatAug)",
+    kind="rewrite",
+    needs=("English", "model"),
+    differs="Asks for one rewording at a time, of one sentence, and filters the replies.",
+)
+def paraphrase(
+    context: Context,
+    strength: float = 1.0,
+    model: str | None = None,
+    endpoint: str | None = None,
+    concurrency: int = 4,
+    temperature: float = 0.7,
+    similarity: float = 0.75,
+) -> Proposer:
+    """Has an instruction model, on this machine or behind an endpoint, reword each sentence."""
+    chat = chat_model(model, endpoint, concurrency)
+    context.log.ran(chat.name)
+
+    def rewrite(sentences: Sequence[Sentence]) -> list[list[str]]:
+        rows = [row for row, sentence in enumerate(sentences) if is_mostly_latin(sentence.text)]
+        prompts = [_prompt(sentences[row], chat.takes_turns) for row in rows]
+        kept: list[list[str]] = [[] for _ in sentences]
+        for row, replies in zip(rows, chat.reply(prompts, temperature=temperature), strict=True):
+            sentence = sentences[row]
+            for raw, finished in replies or [Reply("", False)]:
+                text = extract(raw, sentence.text)
+                if reason := _fault(text, sentence.text) if finished else "too long or too short":
+                    context.log.rejected[reason] += 1
+                else:
+                    kept[row].append(text)
+        return kept
+
+    return sentence_by_sentence(context, rewrite, strength, similarity)
+
+
+def _prompt(sentence: Sentence, takes_turns: bool) -> Prompt:
+    """Small models mostly copy, unless they are barred from some of the source's wording."""
+    text = as_prose(sentence.text)
+    prompt = Prompt(
+        f"Paraphrase this sentence: {text}",
+        n=min(2 * sentence.source.wanted, MAX_DRAWS),
+        max_tokens=room_for([text]),
+        one_line=True,
+        seed=sentence.source.seed,
+    )
+    if not takes_turns:
+        return replace(prompt, banned=_free_runs(sentence, 3))
+    # Once it has opened differently, a chat model finds its own words for the rest.
+    opening = _free_runs(sentence, 2)[:1]
+    return replace(
+        prompt, text=f"Reword: {text}", system=_SYSTEM, examples=_EXAMPLES, banned=opening
+    )
+
+
+def _free_runs(sentence: Sentence, length: int) -> list[str]:
+    """The sentence's runs of so many words that hold nothing protected."""
+    words = as_prose(sentence.text).split()
+    needed = set(word_list(as_prose(" ".join(sentence.protected))))
+    runs = (" ".join(words[at : at + length]) for at in range(len(words) - length + 1))
+    return [run for run in runs if needed.isdisjoint(word_list(run))]
+
+
+def _fault(text: str, source: str) -> str | None:
+    if is_about_the_task(text, source) or any(wording(text) == wording(e) for _, e in _EXAMPLES):
+        return "spoke about the task"
+    return "answered instead of rewording" if is_an_answer(text, source) else None
+
+
+def is_an_answer(text: str, source: str) -> bool:
+    """Whether the model replied to the source, where it should have said it again.
+
+    >>> question = "how do i reset my password"
+    >>> is_an_answer("Click on Settings.", question), is_an_answer("How is it reset?", question)
+    (True, False)
+    """
+    if _QUESTION.search(source) and not (_QUESTION.search(text) or _REQUEST.search(text)):
+        return True
+    turned_round = _SPEAKER.search(source) and _LISTENER.search(text)
+    if turned_round and not regex.search(r"\byour?\b", source, regex.I):
+        return True
+    return bool(_COMPLIANCE.search(text) and not _COMPLIANCE.search(source))

@@ -1,0 +1,131 @@
+"""Surface noise: the slips of typists, scanners and listeners."""
+
+import re
+from functools import lru_cache
+from random import Random
+
+import regex
+
+from textaug_kit.methods.base import Context, Proposer, row_by_row
+from textaug_kit.methods.catalogue import register
+from textaug_kit.methods.replacing import draw_damage
+from textaug_kit.methods.rules import noise_tables as confusions
+from textaug_kit.words import match_case
+
+FAMILY = "surface noise"
+# A letter with its accents, so that noise never tears one from the other.
+_letters = regex.compile(r"\X").findall
+
+
+def confuse(table: dict[str, tuple[str, ...]], strength: float) -> Proposer:
+    """Replaces one piece of a word with a piece that the table confuses it with."""
+    longer = re.compile("|".join(piece for piece in table if len(piece) > 1) or "(?!)")
+
+    @lru_cache(maxsize=20_000)
+    def places(word: str) -> list[tuple[int, int]]:
+        letters = [(at, at + 1) for at, letter in enumerate(word) if letter in table]
+        return letters + [match.span() for match in longer.finditer(word)]
+
+    def damage(word: str, rng: Random) -> str:
+        start, end = rng.choice(places(word))
+        return word[:start] + rng.choice(table[word[start:end]]) + word[end:]
+
+    return row_by_row(lambda source: draw_damage(source, strength, places, damage))
+
+
+@register(family=FAMILY, paper="Belinkov and Bisk 2018")
+def keyboard(context: Context, strength: float = 0.1) -> Proposer:
+    """Hits a neighbouring key, on a QWERTY or a Russian keyboard."""
+    return confuse(confusions.NEIGHBOURING_KEYS, strength)
+
+
+@register(family=FAMILY, paper="Ma 2019 (nlpaug)", differs="The table of look-alikes is ours.")
+def ocr(context: Context, strength: float = 0.1) -> Proposer:
+    """Misreads letters as a scanner would, such as "rn" for "m"."""
+    return confuse(confusions.LOOK_ALIKES, strength)
+
+
+@register(
+    family=FAMILY,
+    paper="Belinkov and Bisk 2018",
+    needs=("English",),
+    differs="Applies spelling rules, where the paper looks errors up in corpora of corrections.",
+)
+def misspelling(context: Context, strength: float = 0.1) -> Proposer:
+    """Misspells words as people do, such as "recieve" or "realy"."""
+
+    def spellings(word: str) -> list[str]:
+        lower = word.lower()
+        if len(word) < 4 or not (word.isascii() and word.isalpha()):
+            return []
+        return [
+            match_case(rule.sub(slip, lower, count=1), word)
+            for rule, slip in confusions.SPELLING_SLIPS
+            if rule.search(lower)
+        ]
+
+    def damage(word: str, rng: Random) -> str:
+        return rng.choice(spellings(word))
+
+    return row_by_row(lambda source: draw_damage(source, strength, spellings, damage))
+
+
+@register(family=FAMILY, paper="our own", needs=("English",))
+def homophone(context: Context, strength: float = 0.1) -> Proposer:
+    """Writes a word that sounds the same, such as "their" for "there"."""
+
+    def sound_alikes(word: str) -> tuple[str, ...]:
+        return confusions.HOMOPHONES.get(word.lower().replace("’", "'"), ())
+
+    def damage(word: str, rng: Random) -> str:
+        return match_case(rng.choice(sound_alikes(word)), word)
+
+    return row_by_row(lambda source: draw_damage(source, strength, sound_alikes, damage))
+
+
+def _is_plain(word: str) -> bool:
+    return regex.fullmatch(r"[\p{L}\p{M}]+", word) is not None
+
+
+@register(family=FAMILY, paper="Belinkov and Bisk 2018")
+def letter_shuffle(context: Context, strength: float = 0.1) -> Proposer:
+    """Shuffles the letters inside words, keeping the first and the last."""
+
+    def suits(word: str) -> bool:
+        return _is_plain(word) and len(set(_letters(word)[1:-1])) > 1
+
+    def damage(word: str, rng: Random) -> str:
+        first, *inner, last = _letters(word)
+        while (shuffled := rng.sample(inner, len(inner))) == inner:
+            continue
+        return first + "".join(shuffled) + last
+
+    return row_by_row(lambda source: draw_damage(source, strength, suits, damage))
+
+
+@register(family=FAMILY, paper="our own")
+def case(context: Context, strength: float = 0.1) -> Proposer:
+    """Writes words in capitals, in lower case or with a capital first letter."""
+
+    def other_cases(word: str) -> list[str]:
+        return sorted({word.upper(), word.lower(), word.capitalize()} - {word})
+
+    def damage(word: str, rng: Random) -> str:
+        return rng.choice(other_cases(word))
+
+    return row_by_row(lambda source: draw_damage(source, strength, other_cases, damage))
+
+
+@register(family=FAMILY, paper="Ma 2019 (nlpaug)")
+def word_split(context: Context, strength: float = 0.1) -> Proposer:
+    """Breaks words in two with a space."""
+
+    def suits(word: str) -> bool:
+        return _is_plain(word) and len(_letters(word)) >= 4
+
+    def damage(word: str, rng: Random) -> str:
+        letters = _letters(word)
+        cut = rng.randint(2, len(letters) - 2)
+        return "".join([*letters[:cut], " ", *letters[cut:]])
+
+    return row_by_row(lambda source: draw_damage(source, strength, suits, damage))

@@ -1,0 +1,1 @@
+"""Runs a method over a table: seeds, guards, filters and output."""

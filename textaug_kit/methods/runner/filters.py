@@ -1,0 +1,161 @@
+"""Filters that wrap any method, and turn down the new texts that fail them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from math import inf
+from numbers import Real
+from typing import Any
+
+from rapidfuzz.distance import Indel
+from rapidfuzz.process import extractOne
+
+from textaug_kit.errors import InputError
+from textaug_kit.methods.base import Candidate, Context, NewRow, Source
+from textaug_kit.methods.catalogue import Method
+from textaug_kit.methods.runner.combining import MethodLike, as_method
+from textaug_kit.methods.runner.filter_checks import CHECKS, Check, Draft
+from textaug_kit.methods.runner.guard import distinct_variants
+from textaug_kit.words import text_key
+
+_ROWS_AT_ONCE = 256
+
+
+def filtered(
+    method: MethodLike,
+    *,
+    similarity: float | None = None,
+    label_agreement: bool | float = False,
+    fluency: float | None = None,
+    near_duplicates: float | None = None,
+) -> Method:
+    """The method, less the new texts that fail a filter. Each rejection is counted by reason.
+
+    - `similarity`: the least cosine with the source.
+    - `label_agreement`: True asks that a classifier fitted on the training rows picks the text's
+      label; a number, that it gives the label at least that probability.
+    - `fluency`: the most perplexity allowed, as a multiple of the source's.
+    - `near_duplicates`: the share of characters in common, with the source or an earlier variant,
+      at which a text is a near-duplicate.
+
+    A generated row has no source, so it is held against the training rows.
+
+    >>> filtered("swap", near_duplicates=0.9)
+    filtered(swap, near_duplicates=0.9)
+    """
+    inner = as_method(method)
+    if inner.kind == "train" or inner.copies:
+        raise InputError(f"The method {inner.name!r} makes no new text to filter.")
+    given = {
+        "similarity": similarity,
+        "label_agreement": label_agreement,
+        "fluency": fluency,
+        "near_duplicates": near_duplicates,
+    }
+    limits = {
+        name: limit for name, limit in given.items() if limit is not None and limit is not False
+    }
+    _check_limits(limits)
+
+    def build(context: Context, **settings: Any) -> Any:
+        fitted = inner.with_settings(**settings).fit(context)
+        checks = {why: make(context, limits[name]) for name, why, make in CHECKS if name in limits}
+        if inner.kind == "generate":
+            return lambda wanted: _filter_rows(fitted(wanted), context, checks, near_duplicates)
+        return lambda sources: _filter_variants(fitted, sources, context, checks, near_duplicates)
+
+    needs = list(inner.needs)
+    needs += ["model"] if limits.keys() - {"near_duplicates"} else []
+    needs += ["labels"] if "label_agreement" in limits else []
+    spelt = ", ".join(f"{name}={limit}" for name, limit in limits.items())
+    return replace(
+        inner,
+        name=f"filtered_{inner.name}",
+        build=build,
+        needs=tuple(dict.fromkeys(needs)),
+        settings={},
+        spelling=f"filtered({inner!r}, {spelt})",
+    )
+
+
+def _check_limits(limits: dict[str, Any]) -> None:
+    if not limits:
+        raise InputError("Set at least one filter, as in filtered('eda', similarity=0.8).")
+    for name, limit in limits.items():
+        most, example = (inf, "a ratio such as 2") if name == "fluency" else (1, "from 0 to 1")
+        is_number = isinstance(limit, Real) and (limit is not True or name == "label_agreement")
+        if not (is_number and 0 <= limit <= most):
+            raise InputError(f"{name} must be a number, {example}, not {limit!r}.")
+
+
+def _survivors(drafts: Sequence[Draft], context: Context, checks: dict[str, Check]) -> list[int]:
+    alive = list(range(len(drafts)))
+    for reason, check in checks.items():
+        verdicts = list(check([drafts[at] for at in alive])) if alive else []
+        if failed := len(verdicts) - int(sum(verdicts)):
+            context.log.rejected[reason] += failed
+        alive = [at for at, passed in zip(alive, verdicts, strict=True) if passed]
+    return alive
+
+
+def _admit(text: str, earlier: list[str], context: Context, limit: float | None) -> bool:
+    """Whether the text is no near-duplicate of an earlier one, in which case it joins them."""
+    if limit is None:
+        return True
+    key = text_key(text)
+    if extractOne(key, earlier, scorer=Indel.normalized_similarity, score_cutoff=limit):
+        context.log.rejected["near-duplicate"] += 1
+        return False
+    earlier.append(key)
+    return True
+
+
+def _filter_variants(
+    propose: Callable[..., Any],
+    sources: Sequence[Source],
+    context: Context,
+    checks: dict[str, Check],
+    near_duplicates: float | None,
+) -> list[list[Candidate]]:
+    """Judges in rounds across all rows, each round taking only as many drafts as are lacking."""
+    offers = propose([replace(source, wanted=2 * source.wanted) for source in sources])
+    streams = [_drafts(row, offer, context) for row, offer in zip(sources, offers, strict=True)]
+    kept: list[list[Candidate]] = [[] for _ in sources]
+    earlier = [[text_key(source.text)] for source in sources]
+    while pending := [
+        (row, *pair)
+        for row, stream in enumerate(streams)
+        for pair in islice(stream, sources[row].wanted - len(kept[row]))
+    ]:
+        for at in _survivors([draft for _, _, draft in pending], context, checks):
+            row, candidate, draft = pending[at]
+            if _admit(draft.text, earlier[row], context, near_duplicates):
+                kept[row].append(candidate)
+    return kept
+
+
+def _drafts(
+    source: Source, offer: Iterable[Candidate], context: Context
+) -> Iterator[tuple[Candidate, Draft]]:
+    """The distinct candidates that get past the guard; the rest are not worth a model's time."""
+    for candidate, text, changes in distinct_variants(source, offer, context.log):
+        yield candidate, Draft(text, source.text, changes.get("label", source.label))
+
+
+def _filter_rows(
+    rows: Iterable[NewRow],
+    context: Context,
+    checks: dict[str, Check],
+    near_duplicates: float | None,
+) -> Iterator[NewRow]:
+    table, rows = context.training, iter(rows)
+    earlier = [text_key(text) for text in table["text"]]
+
+    def draft(row: NewRow) -> Draft:
+        source = {} if row.source_id is None else table.iloc[row.source_id].dropna()
+        return Draft(row.text, source.get("text"), row.changes.get("label", source.get("label")))
+
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        for at in _survivors(list(map(draft, batch)), context, checks):
+            if _admit(batch[at].text, earlier, context, near_duplicates):
+                yield batch[at]

@@ -1,0 +1,97 @@
+"""Runs a method over a table: batches, seeds by row, guards, and distinct variants."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from textaug_kit.datasets import task_of
+from textaug_kit.errors import InputError
+from textaug_kit.methods.base import Context, NewRow, Source
+from textaug_kit.methods.catalogue import Method
+from textaug_kit.methods.runner.guard import Veto, distinct_variants
+from textaug_kit.models.pairs import join_pair
+from textaug_kit.protection import phrase_pattern
+from textaug_kit.seeds import derive_seed
+
+BATCH_ROWS = 1_000
+MAX_TEXT_LENGTH = 1_000_000
+# In the order of the last fields of a Source.
+SOURCE_COLUMNS = ("label", "spans", "answers", "question", "text_pair")
+
+
+def check_method(method: Method, context: Context) -> None:
+    """Refuses at once what would fail, or take for ever, later."""
+    table = context.training
+    if (task := task_of(table)) not in method.tasks:
+        raise InputError(f"The method {method.name!r} does not suit {task} data.")
+    if "labels" in method.needs:
+        context.labels(method.name)
+    # A learner trusts `soft_label` over `label`, so a stale one would undo the new label.
+    for column in ("soft_label", "mixed_with") if "label" in method.changes else ():
+        if column in table and table[column].notna().any():
+            raise InputError(
+                f"The method {method.name!r} sets labels, so it cannot start from rows with a "
+                f"{column}. Give it the original rows, or rename the column."
+            )
+    if "unlabelled" in method.needs and not len(context.unlabelled):
+        raise InputError(f"The method {method.name!r} needs unlabelled texts, and got none.")
+    if (longest := max(map(len, table["text"]), default=0)) > MAX_TEXT_LENGTH:
+        raise InputError(f"A text has {longest:,} characters; the limit is {MAX_TEXT_LENGTH:,}.")
+
+
+def read_sources(
+    context: Context, wanted: Sequence[int], *seed_parts: object, guarded: bool = True
+) -> Iterator[tuple[int, Source]]:
+    """The training rows that want variants, each with its position."""
+    table, protect = context.training, context.protect
+    phrases = None if isinstance(protect, bool) else phrase_pattern(protect)
+    guarded = guarded and protect is not False
+    columns = [_cells(context, name) for name in SOURCE_COLUMNS]
+    # A row's seed comes from its text, so its variants do not depend on the rows around it.
+    copies: dict[str, int] = {}
+    rows = zip(table["text"].tolist(), wanted, *columns, strict=True)
+    for row, (text, count, *cells) in enumerate(rows):
+        copy = copies[text] = copies.get(text, 0) + 1
+        if count:
+            seed = derive_seed(context.seed, *seed_parts, copy, text)
+            yield row, Source(text, seed, count, guarded, phrases, *cells)
+
+
+def _cells(context: Context, name: str) -> list[Any]:
+    """A column as a Source holds it. A user's own `spans` or `answers` may be anything."""
+    if name in ("spans", "answers"):
+        return [cell if isinstance(cell, list) else () for cell in context.cells(name)]
+    return context.cells(name)
+
+
+def make_rows(
+    method: Method,
+    fitted: Callable[..., Iterable],
+    context: Context,
+    wanted: Sequence[int],
+    *,
+    attempt: int = 0,
+    veto: Veto | None = None,
+) -> Iterator[NewRow]:
+    """Up to `wanted[row]` new rows for each training row, from a method fitted on the context."""
+    if method.kind == "generate":
+        for new in fitted(wanted):
+            if veto and (reason := veto(join_pair(new.text, new.changes.get("text_pair")))):
+                context.log.rejected[reason] += 1
+            else:
+                yield new
+        return
+    sources = read_sources(context, wanted, method.name, attempt, guarded=method.guarded)
+    log = context.log
+    while batch := list(islice(sources, BATCH_ROWS)):
+        offers = map(iter, fitted([source for _, source in batch]))
+        for (row, source), offer in zip(batch, offers, strict=True):
+            if (first := next(offer, None)) is None:
+                log.untouched += 1
+            elif method.copies:
+                yield from [NewRow(source.text, row)] * source.wanted
+            else:
+                variants = distinct_variants(source, chain([first], offer), log, veto)
+                for candidate, text, changes in islice(variants, source.wanted):
+                    yield NewRow(text, row, candidate.edits, changes)
+            source.forget_words()

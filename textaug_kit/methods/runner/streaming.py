@@ -1,0 +1,63 @@
+"""Augments straight into a file, so that memory does not grow with the number of new rows."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+
+import pandas as pd
+
+from textaug_kit.datasets.saving import can_save_parts, save, save_parts
+from textaug_kit.methods.augmenting import (
+    MAX_VARIANTS,
+    Protect,
+    add_variants,
+    check_count,
+    fit_method,
+    make_context,
+)
+from textaug_kit.methods.catalogue import Method
+from textaug_kit.methods.runner.rows import make_rows
+from textaug_kit.methods.tables import combine, summarise, tabulate
+
+PART_ROWS = 50_000
+
+
+def augment_to_file(
+    data: pd.DataFrame,
+    method: Method,
+    path: str,
+    n: int = 4,
+    seed: int = 0,
+    protect: Protect = True,
+    unlabelled: Iterable[str] | None = None,
+) -> str:
+    """Writes what `combine(data, augment(...))` would give, and returns its summary in words."""
+    context = make_context(data, seed, protect, unlabelled)
+    table = context.training
+    check_count("n", n, least=0, most=MAX_VARIANTS)
+    # Parts need the same columns throughout, and rows that come in the order of their sources.
+    divisible = method.kind != "generate" and set(method.changes) <= set(table.columns)
+    if n * len(table) <= PART_ROWS or not (divisible and can_save_parts(path)):
+        more = add_variants(method, context, n)
+        save(combine(table, more), path)
+        return summarise(more)
+
+    step, made = max(1, PART_ROWS // n), 0
+    fitted = fit_method(method, context, n * len(table))
+    rows = make_rows(method, fitted, context, [n] * len(table))
+
+    def parts() -> Iterator[tuple[int, pd.DataFrame]]:
+        nonlocal made
+        done = 0
+        groups = groupby(rows, lambda row: ((row.source_id or 0) // step + 1) * step)
+        for end, group in chain(groups, [(len(table), iter(()))]):
+            more = tabulate(list(group), method.name, context, 0)
+            whole = combine(table[done:end], more.assign(source_id=more["source_id"] - done))
+            whole["source_id"] += done
+            originals = len(whole) - len(more)
+            yield from enumerate((whole[:originals], whole[originals:]))
+            done, made = end, made + len(more)
+
+    save_parts(((rank, part) for rank, part in parts() if len(part)), path)
+    totals = tabulate([], method.name, context, n * len(table) - made)
+    totals.attrs["summary"]["synthetic"] = made
+    return summarise(totals)

@@ -1,0 +1,1 @@
+"""Edits of labelled spans, and mixing spans between texts."""

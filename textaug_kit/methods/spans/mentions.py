@@ -1,0 +1,200 @@
+"""Edits inside labelled spans, which every other method leaves alone."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from itertools import groupby
+from random import Random
+
+from textaug_kit.datasets.tags import OUTSIDE, spans_overlap, spans_to_tags
+from textaug_kit.edits import Edit, Span, move_range
+from textaug_kit.methods.base import Candidate, Context, Draw, Proposer, Source
+from textaug_kit.methods.catalogue import register
+from textaug_kit.methods.replacing import follows_article
+from textaug_kit.methods.runner.rows import read_sources
+from textaug_kit.models.lexicon.articles import article_for
+from textaug_kit.protection import Range, count_negations
+from textaug_kit.words import Word, match_case
+
+FAMILY = "entities and answers"
+PAPER = "Dai and Adel 2020"
+
+
+def with_spans(context: Context, prepare: Callable[[Source], Draw | None]) -> Proposer:
+    """A proposer whose spans cover whatever the edits put in place of their words."""
+
+    def candidates(source: Source) -> Iterator[Candidate]:
+        if draw := prepare(source):
+            rng = Random(source.seed)
+            for _ in range(source.tries):
+                edits = draw(rng)
+                yield Candidate(edits, moved_spans(source, edits))
+
+    if "spans" not in context.training:
+        context.log.note("The method works on labelled spans, and the table has no spans column.")
+    return lambda sources: map(candidates, sources)
+
+
+def moved_spans(source: Source, edits: Sequence[Edit]) -> dict[str, list[Span]]:
+    """The new `spans` cell, if the row has spans. No edit may cross a span's edge."""
+    spans = [
+        Span(*at, kind)
+        for start, end, kind in source.spans
+        if (at := move_range(start, end, edits))
+    ]
+    return {"spans": spans} if spans else {}
+
+
+def training_rows(context: Context) -> list[Source]:
+    """Every training row, as a method sees it."""
+    return [source for _, source in read_sources(context, [1] * len(context.training))]
+
+
+def unprotected(source: Source, ranges: Sequence[Range]) -> list[bool]:
+    """Whether each range is clear of the user's phrases, and of any negation behind a label."""
+    matches = source.phrases.finditer(source.text, overlapped=True) if source.phrases else ()
+    phrases = [match.span() for match in matches]
+    labelled = source.label is not None and source.guarded
+    return [
+        not any(left < end and start < right for left, right in phrases)
+        and not (labelled and count_negations(source.text[start:end]))
+        for start, end in ranges
+    ]
+
+
+def open_spans(source: Source) -> list[Span]:
+    """The spans whose words may change. Where spans overlap, a change would spoil another."""
+    spans = [] if spans_overlap(source.spans) else sorted(set(source.spans))
+    free = unprotected(source, [(span.start, span.end) for span in spans])
+    return [span for span, is_free in zip(spans, free, strict=True) if is_free]
+
+
+def replace_ranges(source: Source, replacements: Mapping[Range, str]) -> list[Edit]:
+    """Edits that put in the new strings, and mend an unmarked "a" or "an" before them."""
+    edits = [Edit(*at, new) for at, new in replacements.items() if new != source.text[slice(*at)]]
+    position = {word.start: at for at, word in enumerate(source.words)}
+    taken = [*replacements, *((span.start, span.end) for span in source.spans)]
+    for start, _, new in list(edits):
+        if start in position and follows_article(source, position[start]):
+            left, right, article = source.words[position[start] - 1]
+            mended = match_case(article_for(new.split()[0]), article[0])
+            marked = any(low < right and left < high for low, high in taken)
+            if (
+                mended.lower() != article.lower()
+                and not marked
+                and unprotected(source, [(left, right)])[0]
+            ):
+                edits.append(Edit(left, right, mended))
+    return sorted(edits)
+
+
+def draw_other(values: Sequence[str], old: str, rng: Random) -> str:
+    """A value other than the old one, of which there must be one among the distinct `values`."""
+    return next(value for value in rng.sample(values, min(2, len(values))) if value != old)
+
+
+@register(
+    family=FAMILY,
+    paper=PAPER,
+    tasks=("classification", "entities"),
+    needs=("spans",),
+    changes=("spans",),
+    differs="Strength is the share of mentions. With labels, mentions stay within their class.",
+)
+def mention_replacement(context: Context, strength: float = 0.5) -> Proposer:
+    """Replaces mentions with others of the same type from the training rows."""
+    found: defaultdict[Hashable, dict[str, None]] = defaultdict(dict)
+    for row in training_rows(context):
+        for start, end, kind in open_spans(row):
+            if row.text[start:end].strip():
+                found[row.label, kind][row.text[start:end]] = None
+    pools = {key: sorted(mentions) for key, mentions in found.items()}
+
+    def prepare(source: Source) -> Draw | None:
+        options = {
+            (start, end): pool
+            for start, end, kind in open_spans(source)
+            if (pool := pools.get((source.label, kind))) and pool != [source.text[start:end]]
+        }
+
+        def draw(rng: Random) -> list[Edit]:
+            chosen = rng.sample(list(options), max(1, round(strength * len(options))))
+            new = {at: draw_other(options[at], source.text[slice(*at)], rng) for at in chosen}
+            return replace_ranges(source, new)
+
+        return draw if options else None
+
+    return with_spans(context, prepare)
+
+
+def _tagged_words(source: Source) -> list[tuple[Word, str, int]]:
+    """The words that may change, each with its BIO tag and the number of its segment."""
+    spans = open_spans(source)
+    tags = spans_to_tags([(word.start, word.end) for word in source.words], source.spans)
+    tagged, segment, earlier = [], 0, OUTSIDE
+    for word, tag in zip(source.words, tags, strict=True):
+        segment += tag[0] == "B" or tag[1:] != earlier[1:]
+        earlier = tag
+        inside = any(span.start <= word.start and word.end <= span.end for span in spans)
+        if source.is_free(word.start, word.end) if tag == OUTSIDE else inside:
+            tagged.append((word, tag, segment))
+    return tagged
+
+
+@register(
+    family=FAMILY,
+    paper=PAPER,
+    tasks=("entities",),
+    needs=("spans",),
+    changes=("spans",),
+    differs="Replaces a fixed share of the words, and leaves punctuation and protected words.",
+)
+def token_replacement(context: Context, strength: float = 0.2) -> Proposer:
+    """Replaces words with others that have the same tag in the training rows."""
+    pools: defaultdict[str, list[str]] = defaultdict(list)
+    for row in training_rows(context):
+        for word, tag, _ in _tagged_words(row):
+            pools[tag].append(word.text)
+    for pool in pools.values():
+        pool.sort()
+
+    def prepare(source: Source) -> Draw | None:
+        words = [(word, pools[tag]) for word, tag, _ in _tagged_words(source) if pools[tag]]
+
+        def draw(rng: Random) -> list[Edit]:
+            chosen = rng.sample(words, min(len(words), source.share(strength)))
+            edits = (Edit(start, end, rng.choice(pool)) for (start, end, _), pool in chosen)
+            return sorted(
+                edit for edit in edits if edit.replacement != source.text[edit.start : edit.end]
+            )
+
+        return draw if words else None
+
+    return with_spans(context, prepare)
+
+
+@register(
+    family=FAMILY,
+    paper=PAPER,
+    tasks=("entities",),
+    needs=("spans",),
+    changes=("spans",),
+    differs="Strength is the share of segments. Punctuation and protected words stay in place.",
+)
+def segment_shuffle(context: Context, strength: float = 0.3) -> Proposer:
+    """Shuffles the words within a mention, or within a stretch between mentions."""
+
+    def prepare(source: Source) -> Draw | None:
+        groups = groupby(_tagged_words(source), key=lambda tagged: tagged[2])
+        segments = [words for _, group in groups if len(words := [word for word, *_ in group]) > 1]
+
+        def draw(rng: Random) -> list[Edit]:
+            return sorted(
+                Edit(old.start, old.end, new.text)
+                for words in rng.sample(segments, max(1, round(strength * len(segments))))
+                for old, new in zip(words, rng.sample(words, len(words)), strict=True)
+                if old.text != new.text
+            )
+
+        return draw if segments else None
+
+    return with_spans(context, prepare)

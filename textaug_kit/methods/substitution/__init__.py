@@ -1,0 +1,1 @@
+"""Replacing words with what word vectors or a masked language model suggest."""

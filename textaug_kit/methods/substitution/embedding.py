@@ -1,0 +1,83 @@
+"""Replacing words with their nearest neighbours among word vectors."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+from pathlib import Path
+from random import Random
+
+from textaug_kit.errors import check_between
+from textaug_kit.methods.base import Candidate, Context, Proposer, Source
+from textaug_kit.methods.catalogue import register
+from textaug_kit.methods.replacing import pick_early
+from textaug_kit.methods.substitution.allowed_words import (
+    Role,
+    is_english,
+    open_words,
+    put_words,
+    suits,
+)
+from textaug_kit.models.encoder import ENCODER
+from textaug_kit.models.masked.fill import knows_only_english
+from textaug_kit.models.vectors import encoder_vectors, read_vectors
+
+# Most of a word's nearest neighbours are its own inflections, or of another class.
+_SEARCHED = 50
+
+
+@register(
+    family="embedding neighbours",
+    paper="Wang and Yang 2015",
+    needs=("model",),
+    differs="Keeps word class and inflection and leaves out antonyms, in English.",
+)
+def embedding(
+    context: Context,
+    strength: float = 0.1,
+    vectors: str | Path | None = None,
+    model: str = ENCODER,
+    neighbours: int = 5,
+    min_similarity: float = 0.5,
+    vocabulary: int = 200_000,
+) -> Proposer:
+    """Replaces words with their nearest neighbours among word vectors.
+
+    `vectors` names a GloVe, word2vec or fastText file, of which the first `vocabulary` words are
+    read. Without one, the vectors are derived from `model`.
+    """
+    check_between(1, inf, neighbours=neighbours, vocabulary=vocabulary)
+    check_between(-1, 1, min_similarity=min_similarity)
+    table = read_vectors(vectors, int(vocabulary)) if vectors else encoder_vectors(str(model))
+    context.log.ran(Path(vectors).name if vectors else str(model))
+    if vectors and len(table.words) == vocabulary:
+        context.log.note(f"Only the first {vocabulary:,} vectors were read; see `vocabulary`.")
+    only_english = not vectors and knows_only_english(str(model))
+    nearest: dict[str, list[str]] = {}
+
+    def spelling(role: Role) -> str:
+        return role.word if role.word in table.rows else role.word.lower()
+
+    def candidates(source: Source, roles: dict[int, Role], english: bool) -> Iterator[Candidate]:
+        options = {}
+        for at, role in roles.items():
+            found = [word for word in nearest.get(spelling(role), ()) if suits(word, role)]
+            if found:
+                options[at] = found[: int(neighbours)]
+        rng, positions = Random(source.seed), list(options)
+        for _ in range(source.tries if options else 0):
+            chosen = rng.sample(positions, min(len(positions), source.share(strength)))
+            words = {at: pick_early(options[at], rng) for at in chosen}
+            yield Candidate(put_words(source, words, english))
+
+    def propose(sources: Sequence[Source]) -> Iterator[Iterator[Candidate]]:
+        in_english = list(map(is_english, sources))
+        roles = [
+            open_words(source, english) if english or not only_english else {}
+            for source, english in zip(sources, in_english, strict=True)
+        ]
+        words = {spelling(role) for row in roles for role in row.values()}
+        new = sorted(word for word in words if word in table.rows and word not in nearest)
+        found = table.neighbours(new, _SEARCHED + int(neighbours), min_similarity)
+        nearest.update(zip(new, found, strict=True))
+        return map(candidates, sources, roles, in_english)
+
+    return propose

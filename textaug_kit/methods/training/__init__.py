@@ -1,0 +1,1 @@
+"""Methods that act during training, and write no text."""

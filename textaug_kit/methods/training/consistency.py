@@ -1,0 +1,201 @@
+"""Asking for the same prediction on a text and on a changed one: virtual, or really edited."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from textaug_kit.errors import InputError, ModelError, check_positive, check_share
+from textaug_kit.methods.augmenting import check_count
+from textaug_kit.methods.auto.teacher_rows import MAX_ROUNDS, MAX_UNLABELLED, fresh_texts
+from textaug_kit.methods.base import Context
+from textaug_kit.methods.catalogue import register
+from textaug_kit.methods.hooks import (
+    TRANSFORMER,
+    Fit,
+    Hook,
+    Lesson,
+    Loss,
+    Probabilities,
+    cross_entropy,
+    divergence,
+    variants_of,
+)
+from textaug_kit.models.linear import Targets
+from textaug_kit.models.masked.fill import MASKED_MODEL, Filler, pretrained_filler
+from textaug_kit.models.runtime.batching import length_batches, pad
+from textaug_kit.models.runtime.memo import Memo
+from textaug_kit.seeds import random_stream
+
+CANDIDATES = 20
+VARIANTS_A_TEXT = 2
+UNLABELLED_BATCH = 32
+_LEAST_SHARE = 0.01  # A linear learner pays a whole row for each class of a soft label.
+
+
+def likely_tokens(filler: Filler, rows: list[list[int]]) -> list[tuple[Any, Any]]:
+    """For each row of ids, unmasked: the chances and ids of each place's likeliest tokens."""
+    import torch
+
+    found: list[Any] = [None] * len(rows)
+    with torch.no_grad():
+        for batch in length_batches([len(row) for row in rows], budget=512):
+            inputs = pad([rows[at] for at in batch], filler.tokenizer, filler.model)
+            logits = filler.model(**inputs).logits.float()
+            chances, tokens = logits.softmax(dim=-1).topk(min(CANDIDATES, logits.shape[-1]))
+            for place, at in enumerate(batch):
+                found[at] = chances[place, : len(rows[at])], tokens[place, : len(rows[at])]
+    return found
+
+
+def jitter(chances: Any, noise: Any) -> Any:
+    """The chances with noise added, cut off at 0, and summing to 1 again."""
+    noisy = (chances + chances.new_tensor(noise)).clamp(min=1e-9)
+    return noisy / noisy.sum(dim=-1, keepdim=True)
+
+
+def symmetric_divergence(first: Any, second: Any) -> Any:
+    """The mean of the two KL divergences between two tensors of logits, over their rows."""
+    first, second = first.log_softmax(dim=1), second.log_softmax(dim=1)
+    return (divergence(first, second) + divergence(second, first)).mean() / 2
+
+
+@register(
+    family="virtual augmentation",
+    paper="Zhou et al. 2021",
+    kind="train",
+    tasks=("classification",),
+    needs=("English", "labels", "model", TRANSFORMER),
+    differs="It keeps the 20 likeliest tokens at each place, and draws one virtual text an update. "
+    "Noise goes on their probabilities, where the authors' code puts it on rescaled logits.",
+)
+def virtual(
+    context: Context, strength: float = 1.0, noise: float = 0.05, model: str = MASKED_MODEL
+) -> Hook:
+    """Blurs the word embeddings with a masked model's choices, and asks for the same prediction."""
+    check_positive(noise=noise)
+    filler = pretrained_filler(str(model))
+    context.log.ran(str(model))
+
+    def on_network(lesson: Lesson) -> Loss:
+        network, likely = lesson.network, Memo[tuple[Any, Any]](10_000)
+        if filler.tokenizer.get_vocab() != network.tokenizer.get_vocab():
+            raise ModelError(
+                f"{str(model)!r} and {network.name!r} have different vocabularies. Name a masked "
+                "model with the classifier's own, as in virtual:model=NAME."
+            )
+        table, special = network.encoder.get_input_embeddings(), network.tokenizer.all_special_ids
+
+        def blur(window: list[int], chances: Any, tokens: Any) -> Any:
+            shares = jitter(chances, lesson.rng.normal(0, noise, chances.shape))
+            blurred = (shares.unsqueeze(-1) * table(tokens)).sum(dim=1)
+            fixed = tokens.new_tensor([[token in special] for token in window]).bool()
+            return table(tokens.new_tensor(window)).where(fixed, blurred)
+
+        def loss_of(rows: list[int]) -> Any:
+            read = network.read([lesson.texts[row] for row in rows])
+            windows = [window for text in read for window in text]
+            known = {repr(window): window for window in windows}
+            choices = likely.results(
+                "",
+                [*map(repr, windows)],
+                lambda new: likely_tokens(filler, [known[key] for key in new]),
+            )
+            words = [blur(window, *choice) for window, choice in zip(windows, choices, strict=True)]
+            logits = network.logits(network.states(read))
+            gap = symmetric_divergence(logits, network.logits(network.gather(read, words)))
+            return cross_entropy(logits, lesson.labels[rows]) + strength * gap
+
+        return loss_of
+
+    return Hook(on_network)
+
+
+def guess_labels(chances: np.ndarray, confidence: float, temperature: float) -> np.ndarray:
+    """Sharpened probabilities, or zeros for a text whose best class is below `confidence`.
+
+    >>> guess_labels(np.array([[0.75, 0.25], [0.6, 0.4]]), confidence=0.7, temperature=0.5)
+    array([[0.9, 0.1],
+           [0. , 0. ]])
+    """
+    best = chances.max(axis=1, keepdims=True)
+    sharp = (chances / best) ** (1 / temperature)
+    return sharp / sharp.sum(axis=1, keepdims=True) * (best >= confidence)
+
+
+@register(
+    family="consistency training",
+    paper="Xie et al. 2020 (UDA)",
+    kind="train",
+    tasks=("classification",),
+    needs=("English", "labels", "unlabelled"),
+    differs="Variants are made beforehand by `augmenter`, and the labelled loss is not annealed. "
+    "A linear learner renews its guesses in `rounds` refits, and caps each class's weight in them.",
+)
+def consistency(
+    context: Context,
+    strength: float = 1.0,
+    augmenter: str = "eda",
+    confidence: float = 0.5,
+    temperature: float = 0.4,
+    rounds: int = 2,
+) -> Hook:
+    """Trains the learner to give an unlabelled text's variants its own guess for the text."""
+    check_share(confidence=confidence, temperature=temperature)
+    check_count("rounds", rounds, most=MAX_ROUNDS)
+    texts, made = _texts_and_variants(context, augmenter)
+    owners = np.array([at for at, variants in enumerate(made) for _ in variants])
+    variants = [variant for variants in made for variant in variants]
+
+    def on_linear(fit: Fit, vectors: Any, targets: Targets) -> Probabilities:
+        first = vectors.shape[0] - len(variants)
+        model, total = fit(vectors, targets), targets.weights.sum()
+        for _ in range(rounds):
+            chances = model(vectors[first - len(texts) : first])
+            guesses = guess_labels(chances, confidence, temperature)[owners]
+            rows, codes = np.nonzero(guesses > _LEAST_SHARE)
+            if not len(rows):
+                break
+            mass = strength * total * guesses[rows, codes] / len(variants)
+            # Left alone, the class that is guessed most would be guessed more in every round.
+            mass *= np.minimum(
+                1, mass.sum() / len(targets.classes) / np.bincount(codes, mass)[codes]
+            )
+            weights = np.r_[targets.weights, mass]
+            # More weight in all would be weaker regularisation, and no merit of the method.
+            weights *= total / weights.sum()
+            both = np.r_[targets.rows, first + rows], np.r_[targets.codes, codes]
+            model = fit(vectors, Targets(targets.classes, *both, weights))
+        return model
+
+    def on_network(lesson: Lesson) -> Loss:
+        import torch
+
+        def logits(texts: list[str]) -> Any:
+            return lesson.network.logits(lesson.network.states(lesson.network.read(texts)))
+
+        def loss_of(rows: list[int]) -> Any:
+            drawn = lesson.rng.integers(len(variants), size=UNLABELLED_BATCH)
+            with torch.no_grad():
+                chances = logits([texts[at] for at in owners[drawn]]).softmax(dim=1).cpu().numpy()
+            guesses = lesson.labels.new_tensor(guess_labels(chances, confidence, temperature))
+            changed = logits([variants[at] for at in drawn]).log_softmax(dim=1)
+            gap = torch.nn.functional.kl_div(changed, guesses, reduction="batchmean")
+            return lesson.plain_loss(rows) + strength * gap
+
+        return loss_of
+
+    return Hook(on_network, on_linear, [*texts, *variants])
+
+
+def _texts_and_variants(context: Context, augmenter: str) -> tuple[list[str], list[list[str]]]:
+    context.refuse_pairs("consistency")
+    texts = fresh_texts(context)
+    if len(texts) > MAX_UNLABELLED:
+        context.log.note(f"It used {MAX_UNLABELLED:,} of {len(texts):,} unlabelled texts.")
+        texts = random_stream(context.seed, "consistency").sample(texts, MAX_UNLABELLED)
+    table = pd.DataFrame({"text": texts})
+    made = variants_of(table, augmenter, VARIANTS_A_TEXT, context) if texts else []
+    if not any(made):
+        raise InputError("consistency needs new unlabelled texts that its augmenter can change.")
+    return texts, made

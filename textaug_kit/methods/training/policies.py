@@ -1,0 +1,173 @@
+"""Population-based search for a schedule: which edits to make, how strongly, at each stage."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from textaug_kit.errors import InputError
+from textaug_kit.methods.augmenting import check_count
+from textaug_kit.methods.base import Candidate, Context, Log, Proposer, Source
+from textaug_kit.methods.catalogue import Method, register
+from textaug_kit.methods.runner.combining import as_method
+from textaug_kit.methods.runner.rows import make_rows
+from textaug_kit.methods.runner.validation import held_out_parts, labelled_rows
+from textaug_kit.models.pairs import join_pair, join_pairs
+from textaug_kit.seeds import derive_seed, random_stream
+
+OPERATIONS = ("synonym", "insertion", "swap", "deletion")
+LEVELS = (1 / 6, 1 / 2, 1)  # shares of the greatest strength
+EPOCHS_A_STAGE = 3
+MAX_SEARCH_ROWS = 1_000
+
+Policy = dict[str, tuple[float, float]]
+"""Each operation's probability and strength."""
+
+
+@dataclass(frozen=True)
+class Search:
+    """The winner's policy at each stage, and every member's validation loss after each."""
+
+    schedule: list[Policy]
+    history: pd.DataFrame
+
+
+@register(
+    family="selection and policy search",
+    paper="after Li et al. 2022",
+    tasks=("classification",),
+    needs=("English", "labels", "training"),
+    changes=("policy_stage",),
+    differs="A stand-in for population-based augmentation: the population is of linear models, "
+    "and each stage's variants are written out under `policy_stage`, not fed to a network.",
+)
+def policy_search(
+    context: Context,
+    strength: float = 0.3,
+    operations: Sequence[str] = OPERATIONS,
+    population: int = 4,
+    stages: int = 4,
+) -> Proposer:
+    """Evolves a schedule of edits up to `strength`, and gives each stage a variant in turn."""
+    schedule = search_schedule(context, strength, operations, population, stages).schedule
+    for stage, policy in enumerate(schedule, 1):
+        parts = (f"{name} {share:.0%} at {level:.2g}" for name, (share, level) in policy.items())
+        context.log.note(f"Stage {stage}: {', '.join(parts)}.")
+    used = dict.fromkeys((name, level) for rule in schedule for name, (_, level) in rule.items())
+    proposers = {step: _method(*step).fit(context) for step in used}
+
+    def candidates(source: Source, *offers: Any) -> Iterator[Candidate]:
+        rng, streams = Random(source.seed), dict(zip(used, map(iter, offers), strict=True))
+        stage = rng.randrange(stages)  # so that fewer variants than stages still cover them all
+        for _ in range(source.tries):
+            if found := next(streams[_draw(schedule[stage], rng)], None):
+                yield Candidate(found.edits, {**found.changes, "policy_stage": stage + 1})
+                stage = (stage + 1) % stages
+
+    def propose(sources: Sequence[Source]) -> Iterator[Iterator[Candidate]]:
+        offers = (
+            proposer([replace(source, seed=derive_seed(source.seed, step)) for source in sources])
+            for step, proposer in proposers.items()
+        )
+        return map(candidates, sources, *offers)
+
+    return propose
+
+
+def search_schedule(
+    context: Context,
+    strength: float = 0.3,
+    operations: Sequence[str] = OPERATIONS,
+    population: int = 4,
+    stages: int = 4,
+) -> Search:
+    """Trains a population in stages. After each, the worst copy the best and mutate its policy.
+
+    A third of the training rows judges the members, and none of its variants is trained on.
+    """
+    from sklearn.feature_extraction.text import HashingVectorizer
+    from sklearn.linear_model import SGDClassifier
+    from sklearn.utils.class_weight import compute_sample_weight
+
+    check_count("population", population, least=2, most=64)
+    check_count("stages", stages, most=100)
+    operations = [operations] if isinstance(operations, str) else list(operations)
+    if not operations or any(as_method(name).kind == "generate" for name in operations):
+        raise InputError("operations is a list of one or more methods that edit a text.")
+    rng, levels = random_stream(context.seed, "policy"), [strength * share for share in LEVELS]
+    table = labelled_rows(context, "policy_search")
+    table = table.iloc[sorted(rng.sample(range(len(table)), min(len(table), MAX_SEARCH_ROWS)))]
+    train, held_out = next(held_out_parts(table, 3, context.seed), (table, table[:0]))
+    classes = sorted(set(train["label"]), key=str)
+    if held_out.empty or len(classes) < 2:
+        raise InputError("policy_search needs two classes, and one with two texts or more.")
+    codes, gold = (np.array([*map(classes.index, part["label"])]) for part in (train, held_out))
+    weights = np.tile(compute_sample_weight("balanced", codes), 2)
+    encode = HashingVectorizer(ngram_range=(1, 2), n_features=2**14, alternate_sign=False).transform
+    inner = replace(context, training=train, log=Log())
+    bank = {(op, level): _variants(op, level, inner) for op in operations for level in levels}
+    originals, checks = _texts(train), encode(_texts(held_out))
+
+    def advance(model: Any, policy: Policy) -> float:
+        for _ in range(EPOCHS_A_STAGE):
+            drawn = [rng.choice(bank[_draw(policy, rng)][row]) for row in range(len(train))]
+            vectors = encode(originals + drawn)
+            model.partial_fit(vectors, np.tile(codes, 2), range(len(classes)), weights)
+        return float(-np.log(model.predict_proba(checks)[range(len(gold)), gold] + 1e-12).mean())
+
+    blank = SGDClassifier("log_loss", learning_rate="constant", eta0=0.5, random_state=0)
+    even = dict.fromkeys(operations, (1.0, levels[0]))
+    members = [(deepcopy(blank), [_mutate(even, levels, rng)]) for _ in range(population)]
+    history = []
+    for stage in range(1, stages + 1):
+        losses = [advance(model, schedule[-1]) for model, schedule in members]
+        order = np.argsort(losses, kind="stable").tolist()
+        replaced = population // 4 or 1
+        parents = dict(zip(order[::-1][:replaced], order, strict=False)) if stage < stages else {}
+        history += [(stage, at, loss, parents.get(at, at)) for at, loss in enumerate(losses)]
+        winner = members[order[0]][1]
+        members = [
+            (
+                deepcopy(model),
+                [*past, _mutate(past[-1], levels, rng) if at in parents else past[-1]],
+            )
+            for at in range(population)
+            for model, past in [members[parents.get(at, at)]]
+        ]
+    return Search(winner, pd.DataFrame(history, columns=["stage", "member", "loss", "copies"]))
+
+
+def _method(operation: str, strength: float) -> Method:
+    return as_method(operation).with_settings(strength=strength)
+
+
+def _texts(table: pd.DataFrame) -> list[str]:
+    return join_pairs(table)["text"].tolist()
+
+
+def _variants(operation: str, strength: float, context: Context) -> list[list[str]]:
+    """A few variants of each row, or the row itself where the operation can make none."""
+    method, table = _method(operation, strength), context.training
+    found: list[list[str]] = [[] for _ in range(len(table))]
+    seconds = list(table.get("text_pair", [None] * len(table)))
+    for new in make_rows(method, method.fit(context), context, [EPOCHS_A_STAGE] * len(table)):
+        if new.source_id is not None:
+            found[new.source_id].append(join_pair(new.text, seconds[new.source_id]))
+    return [texts or [original] for texts, original in zip(found, _texts(table), strict=True)]
+
+
+def _draw(policy: Policy, rng: Random) -> tuple[str, float]:
+    [name] = rng.choices(list(policy), [share for share, _ in policy.values()])
+    return name, policy[name][1]
+
+
+def _mutate(policy: Policy, levels: Sequence[float], rng: Random) -> Policy:
+    shares = [share * rng.lognormvariate(0, 0.8) for share, _ in policy.values()]
+    return {
+        name: (share / sum(shares), rng.choice(levels) if rng.random() < 0.5 else level)
+        for (name, (_, level)), share in zip(policy.items(), shares, strict=True)
+    }

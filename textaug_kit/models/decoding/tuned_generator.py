@@ -1,0 +1,103 @@
+"""Fine-tune a small generator to write a label's texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from textaug_kit.models.decoding.conversion import convert, converted
+from textaug_kit.models.decoding.ctranslate import Job, Reply, decode_afresh
+from textaug_kit.models.decoding.fallback import generate
+from textaug_kit.models.loading import load_config, load_tokenizer, own_copy, quiet
+from textaug_kit.models.runtime.batching import pad, token_ids, windows
+from textaug_kit.models.runtime.training import seeded
+
+WINDOW = 128  # tokens of a text that are learnt at once, and the most that are written
+_BATCH = 8
+_IGNORED = -100
+
+
+@dataclass(frozen=True)
+class TunedGenerator:
+    """A copy of a causal or sequence-to-sequence model. It is trained when first asked to write."""
+
+    name: str
+    texts: Sequence[str]
+    labels: Sequence[str]
+    epochs: float
+    learning_rate: float
+    seed: int
+
+    def prompt(self, label: str) -> list[int]:
+        """The tokens that ask for a text of this label."""
+        two_sided = load_config(self.name).is_encoder_decoder
+        return load_tokenizer(self.name).encode(f"{label}:", add_special_tokens=two_sided)
+
+    def write(self, jobs: Sequence[Job], seed: int) -> list[list[Reply]]:
+        """Each job's outputs."""
+        if converted(self.name):
+            return decode_afresh(self.name, jobs, seed, self._in_int8[1])
+        return generate(load_tokenizer(self.name), self._in_float32, jobs, seed)
+
+    @cached_property
+    def _in_int8(self) -> tuple[TemporaryDirectory[str], Path]:
+        # The weights can recite the user's texts, so they go when this object does.
+        scratch = TemporaryDirectory()
+        return scratch, convert(load_tokenizer(self.name), self._train(), Path(scratch.name))
+
+    @cached_property
+    def _in_float32(self) -> Any:
+        return self._train()
+
+    def _train(self) -> Any:
+        import torch
+
+        model = own_copy(self.name).train()
+        # Frozen word vectors halve the work, and keep words that the sample lacks within reach.
+        model.get_input_embeddings().requires_grad_(False)
+        model.get_output_embeddings().requires_grad_(False)
+        weights = [weight for weight in model.parameters() if weight.requires_grad]
+        optimiser = torch.optim.AdamW(weights, lr=self.learning_rate, fused=True)
+        batches = self._batches()
+        with seeded(self.seed), torch.enable_grad():
+            for step, batch in enumerate(batches):
+                rate = min((step + 1) / 4, 1 - step / len(batches))
+                optimiser.param_groups[0]["lr"] = self.learning_rate * rate
+                self._loss(model, batch).backward()
+                torch.nn.utils.clip_grad_norm_(weights, 1.0)
+                optimiser.step()
+                optimiser.zero_grad()
+        return model.eval()
+
+    def _batches(self) -> list[list[tuple[list[int], list[int]]]]:
+        """Pairs of prompt and target for every step, of like length within a step."""
+        tokenizer, rng, pairs = load_tokenizer(self.name), Random(self.seed), []
+        encoded = token_ids(tokenizer, [f" {text}" for text in self.texts])
+        for label, ids in zip(self.labels, encoded, strict=True):
+            prompt = self.prompt(label)
+            for start, end in windows(len(ids), WINDOW - 1):
+                pairs.append((prompt, [*ids[start:end], tokenizer.eos_token_id]))
+        batches = []
+        for _ in range(ceil(self.epochs)):
+            pairs.sort(key=lambda pair: len(pair[1]) * rng.uniform(0.7, 1.3))
+            epoch = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
+            batches += rng.sample(epoch, len(epoch))
+        return batches[: ceil(self.epochs * len(epoch))]
+
+    def _loss(self, model: Any, batch: Sequence[tuple[list[int], list[int]]]) -> Any:
+        import torch
+
+        if model.config.is_encoder_decoder:
+            rows, targets = [prompt for prompt, _ in batch], [target for _, target in batch]
+        else:
+            rows = [prompt + target for prompt, target in batch]
+            targets = [[_IGNORED] * len(prompt) + target for prompt, target in batch]
+        width = max(map(len, targets))
+        padded = [target + [_IGNORED] * (width - len(target)) for target in targets]
+        inputs = pad(rows, load_tokenizer(self.name), model)
+        with quiet():
+            return model(**inputs, labels=torch.tensor(padded, device=model.device)).loss

@@ -1,0 +1,206 @@
+"""An English lexicon derived from WordNet: which words can replace a word where it stands."""
+
+from functools import lru_cache
+from itertools import compress, repeat
+
+from textaug_kit.errors import InputError
+from textaug_kit.models.lexicon.entries import (
+    RELATIONS,
+    Reading,
+    has_relatives,
+    look_up,
+    opposed_forms,
+)
+from textaug_kit.models.lexicon.pos_tagger import (
+    GOVERNED_WORDS,
+    PARTICLES,
+    context,
+    has_second_object,
+    kind_of,
+    likely_readings,
+)
+from textaug_kit.words import STOP_WORDS, Words
+
+_PADDING = ("", "")
+_SENTENCE_OPENERS = frozenset(".!?…:\n")
+
+
+def alternatives(text: str, words: Words, relation: str = "synonym") -> list[tuple[str, ...]]:
+    """Each word's replacements, best first, in lower case and inflected like the original.
+
+    Stop words, names, words in fixed phrases and words of doubtful sense get none.
+
+    >>> from textaug_kit.words import find_words
+    >>> text = "She bought it"
+    >>> [options[:1] for options in alternatives(text, find_words(text))]
+    [(), ('purchased',), ()]
+    """
+    if relation not in RELATIONS:
+        raise InputError(f"Unknown relation {relation!r}; choose from {', '.join(RELATIONS)}.")
+    forms = [*_PADDING, *map(str.lower, words.texts), *_PADDING]
+    capitals_mark_names = not text.islower() and not is_headline(words)
+    found: list[tuple[str, ...]] = [()] * len(words)
+    for index in compress(range(len(words)), map(_is_open, forms[2:], repeat(relation))):
+        if not (capitals_mark_names and is_name(text, words, index)):
+            found[index] = _options(text, words, index, forms[index : index + 7], relation)
+    return found
+
+
+def _options(
+    text: str, words: Words, index: int, window: list[str], relation: str
+) -> tuple[str, ...]:
+    """One word's replacements. `window` holds the two forms before it, its own, and those after."""
+    neighbours = context(text, words, index)
+    following = window[3] if window[3] in GOVERNED_WORDS else ""
+    options, best = _replacements(window[2], relation, neighbours, following)
+    if relation == "synonym" and "=" in best.lists:
+        second = kind_of(words.texts[index + 2]) if index + 2 < len(words) else "end"
+        if fitting := _by_pattern(best, window, neighbours, second):
+            return _fit_object(fitting, neighbours[1])
+    if not options or _in_fixed_phrase(window):
+        return ()
+    if best.part == "verb" and (
+        has_second_object(words.texts, index) or _has_particle(*window[2:])
+    ):
+        return ()
+    return _fit_object(options, neighbours[1])
+
+
+def _fit_object(options: tuple[str, ...], after: str) -> tuple[str, ...]:
+    if after in ("object", "it"):  # "Put on" would need the pronoun inside it.
+        return tuple(word for word in options if " " not in word)
+    return options
+
+
+def parts_of_speech(text: str, words: Words) -> list[str | None]:
+    """Each word's "noun", "verb", "adjective" or "adverb"; None for stop and unknown words.
+
+    >>> from textaug_kit.words import find_words
+    >>> parts_of_speech("book a flight", find_words("book a flight"))
+    ['verb', None, 'noun']
+    """
+    forms = list(map(str.lower, words.texts))
+    parts: list[str | None] = [None] * len(words)
+    for index, form in enumerate(forms):
+        if form not in STOP_WORDS and is_word(form):
+            parts[index] = likely_readings(form, *context(text, words, index))[0].part
+    return parts
+
+
+def word_classes(word: str) -> frozenset[tuple[str, str]]:
+    """Every (part of speech, inflection) that a form can have.
+
+    >>> sorted(word_classes("shops"))
+    [('noun', 'plural'), ('verb', 'third_person')]
+    """
+    return frozenset((reading.part, reading.tag) for reading in look_up(word.lower()).readings)
+
+
+def lemmas(word: str) -> frozenset[str]:
+    """The dictionary forms that a form can belong to.
+
+    >>> sorted(lemmas("saw"))
+    ['saw', 'see']
+    """
+    return frozenset(reading.lemma for reading in look_up(word.lower()).readings)
+
+
+def is_word(word: str) -> bool:
+    """Whether a form is a stop word or in the lexicon, which holds no names."""
+    form = word.lower()
+    return form in STOP_WORDS or bool(look_up(form).readings)
+
+
+@lru_cache(maxsize=1 << 12)
+def antonyms(word: str) -> frozenset[str]:
+    """Every form opposed to any sense of a word: a wide net for ruling words out.
+
+    >>> {"bad", "worse", "terrible"} <= antonyms("great")
+    True
+    """
+    return frozenset().union(*opposed_forms().get(word.lower(), ()))
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_open(form: str, relation: str) -> bool:
+    return form not in STOP_WORDS and has_relatives(form, relation)
+
+
+@lru_cache(maxsize=1 << 17)
+def _replacements(
+    form: str, relation: str, neighbours: tuple[str, str], following: str
+) -> tuple[tuple[str, ...], Reading]:
+    """The replacements that suit every likely reading, and the likeliest one."""
+    best, *rivals = likely_readings(form, *neighbours)
+    options = best.related(relation)
+    for rival in rivals:
+        options = tuple(filter(rival.related(relation).__contains__, options))
+    if following in look_up(form).governs and (best.part != "noun" or following in ("to", "that")):
+        options = tuple(word for word in options if following in look_up(word).governs)
+    return options, best
+
+
+def _by_pattern(
+    reading: Reading, window: list[str], neighbours: tuple[str, str], second: str
+) -> tuple[str, ...]:
+    """The synonyms that a form has only among these neighbours."""
+    before, after = neighbours
+    slots = [
+        (before.upper(), "" if before == "start" else window[1]),
+        ("_",),
+        (after.upper(), "" if after == "end" else window[3]),
+        (second.upper(), window[4]),
+    ]
+    for pattern, synonyms in reading.in_context():
+        aligned = zip(pattern, slots[1 - pattern.index("_") :], strict=False)
+        if all(wanted in slot for wanted, slot in aligned):
+            return synonyms
+    return ()
+
+
+def _in_fixed_phrase(window: list[str]) -> bool:
+    """Whether the third form makes a fixed phrase with its neighbours."""
+    form, phrases = window[2], look_up(window[2]).phrases
+    if not (f"{window[1]} _" in phrases or f"_ {window[3]}" in phrases or "_ _" in phrases):
+        return False
+    far, before, _, after, beyond = ["_" if word == form else word for word in window[:5]]
+    return (
+        f",{before} _," in phrases
+        or f",_ {after}," in phrases
+        or f",{far} {before} _," in phrases
+        or f",{before} _ {after}," in phrases
+        or f",_ {after} {beyond}," in phrases
+    )
+
+
+def _has_particle(verb: str, *following: str) -> bool:
+    """Whether a verb is phrasal, even if split by its object: "shut the old plant down"."""
+    phrases = look_up(verb).phrases
+    return following[0] in PARTICLES or any(
+        f",_ {word}," in phrases for word in PARTICLES.intersection(following)
+    )
+
+
+def is_headline(words: Words) -> bool:
+    """Whether a text is shouted or in Title Case, so that its capitals point to no name."""
+    return len(words) > 3 and not any(word[0].islower() for word in words.texts)
+
+
+def is_name(text: str, words: Words, index: int) -> bool:
+    """Whether a word's capital marks it as a name."""
+    word = words[index]
+    if word.text.islower():
+        return False
+    opens_sentence = index == 0 or not _SENTENCE_OPENERS.isdisjoint(
+        text[words[index - 1].end : word.start]
+    )
+    if not opens_sentence or not word.text.istitle():
+        return True
+    if index and words[index - 1].text in ("Mr", "Mrs", "Ms", "Dr", "Prof", "St"):
+        return True
+    # "Big Ben" opens a sentence with a capital that it would have anyway.
+    return any(
+        text[word.end : following.start] == " " and following.text[:2].istitle()
+        for following in words[index + 1 : index + 2]
+        if following.text.partition("'")[0] != "I"
+    )

@@ -1,0 +1,1 @@
+"""Running and training a model: batches, caches, precision and the training loop."""

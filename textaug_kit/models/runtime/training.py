@@ -1,0 +1,119 @@
+"""One training loop for every fine-tuned encoder, and batches that copying cannot change."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from math import ceil
+from typing import Any, TypeVar
+
+import numpy as np
+
+from textaug_kit.models.runtime.precision import mixed_precision
+from textaug_kit.seeds import derive_seed
+
+BATCH_SIZE = 16
+
+Item = TypeVar("Item")
+
+
+def count_steps(real_rows: int, epochs: float, least: int = 1, most: int = 2000) -> int:
+    """How many updates to make. Count real rows only, so that new rows buy no extra training.
+
+    >>> count_steps(100, epochs=8), count_steps(10, epochs=8, least=30)
+    (50, 30)
+    """
+    return min(most, max(least, ceil(epochs * real_rows / BATCH_SIZE)))
+
+
+def draw_batches(
+    sources: Sequence[Hashable], weights: Iterable[float], steps: int, seed: int
+) -> list[list[int]]:
+    """The rows of each update: a source by its rows' total weight, then one of them by weight.
+
+    Sources come in shuffled rounds, as in epochs, and in the same order whatever variants they
+    have, so long as their total weights stay the same.
+    """
+    shares = np.fromiter(weights, dtype=float)
+    by_source = defaultdict(list)
+    for row, source in enumerate(sources):
+        by_source[source].append(row)
+    groups = list(by_source.values())
+    totals = np.array([shares[group].sum() for group in groups])
+    edges = np.cumsum(totals) / totals.sum()
+    order, choice = (np.random.default_rng(derive_seed(seed, part)) for part in ("order", "row"))
+    drawn: list[int] = []
+    while (missing := steps * BATCH_SIZE - len(drawn)) > 0:
+        # Evenly spaced marks give each source its share of a round, to within one draw.
+        marks = (order.permutation(len(groups))[:missing] + order.random()) / len(groups)
+        for at in np.searchsorted(edges[:-1], marks, side="right"):
+            drawn.append(int(choice.choice(groups[at], p=shares[groups[at]] / totals[at])))
+    return [drawn[start : start + BATCH_SIZE] for start in range(0, len(drawn), BATCH_SIZE)]
+
+
+def encoder_layers(model: Any) -> Sequence[Any]:
+    """The transformer blocks, from the input up."""
+    import torch
+
+    stacks = (module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
+    return max(stacks, key=len, default=[])
+
+
+def trainable_copy(model: Any, layers: int | None = None) -> Any:
+    """A copy in which only the top `layers` blocks (all of them) learn; embeddings stay fixed."""
+    model = deepcopy(model).requires_grad_(False)
+    blocks = list(encoder_layers(model))
+    for block in blocks if layers is None else blocks[max(0, len(blocks) - layers) :]:
+        block.requires_grad_(True)
+    return model
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch for a while, then put the caller's random state back."""
+    import torch
+
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        torch.manual_seed(seed)
+        yield
+
+
+def train(
+    parts: Sequence[tuple[Any, float]],
+    batches: Sequence[Item],
+    loss_of: Callable[[Item], Any],
+    seed: int,
+) -> list[float]:
+    """One AdamW update a batch, with warm-up and linear decay. Gives each update's loss.
+
+    `parts` pairs modules with their peak learning rates; a parameter in two takes the earlier
+    rate. The modules are trained in place and left in evaluation mode.
+    """
+    import torch
+
+    rates: dict[Any, float] = {}
+    for module, rate in reversed(parts):
+        rates |= {weight: rate for weight in module.train().parameters() if weight.requires_grad}
+    groups = [
+        {"params": [weight for weight in rates if rates[weight] == rate], "lr": rate}
+        for rate in dict.fromkeys(rates.values())
+    ]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    steps, warm_up = len(batches), max(1, len(batches) // 10)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
+    )
+    losses = []
+    with seeded(seed), torch.enable_grad():
+        for batch in batches:
+            with mixed_precision():
+                loss = loss_of(batch)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(list(rates), 1.0)
+            optimiser.step()
+            schedule.step()
+            optimiser.zero_grad()
+            losses.append(loss.item())
+    for module, _ in parts:
+        module.eval()
+    return losses

@@ -1,0 +1,1 @@
+"""A GRU, a GAN and a VAE that are trained from scratch."""

@@ -1,0 +1,1 @@
+"""The teacher that labels texts for `auto`."""
