@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from math import inf
+from numbers import Integral
+from typing import Any
 
 
 class KitError(Exception):
@@ -28,6 +30,14 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     hint = f" Did you mean {close[0]!r}?" if close else ""
     offer = f"Choose from: {', '.join(choices)}." if choices else "It takes none."
     return InputError(f"Unknown {kind} {name!r}.{hint} {offer}")
+
+
+def check_count(name: str, value: Any, *, least: int = 1, most: int | None = None) -> None:
+    """Refuses a setting that is not a whole number within the bounds."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise InputError(f"{name} is {value:,}; the limit is {most:,}.")
 
 
 def check_positive(**settings: float) -> None:

@@ -25,6 +25,7 @@ from textaug_kit.methods.runner.combining import with_strength
 QUICK_METHODS = ("eda", "synonym", "aeda", "keyboard")
 DEFAULT_METHODS = {
     "classification": (*QUICK_METHODS, "contextual"),
+    "pairs": (*QUICK_METHODS, "contextual"),
     "entities": ("eda", "synonym", "mention_replacement", "contextual"),
     "questions": ("eda", "synonym"),
 }
@@ -177,7 +178,7 @@ class Study:
         """A small training sample, and the new rows that each method makes of it."""
         failed = set(result.verdicts.loc[result.verdicts["verdict"] == "failed", "method"])
         made = [
-            new_rows(method, self._specimen, self.plan.protocol).assign(method=name)
+            new_rows(method, self._specimen, self.plan.protocol).rows.assign(method=name)
             for name, method in result.methods.items()
             if name not in failed and method.kind != "train"
         ]

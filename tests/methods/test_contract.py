@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import textaug_kit as tk
+from textaug_kit.datasets.tasks import TASKS
 from textaug_kit.methods import CATALOGUE
 
 SMALL = {
@@ -58,7 +59,7 @@ def table_for(method):
         ]
         rows.append({"text": text, "label": label, "spans": spans, "shop": len(rows)})
     table = pd.DataFrame(rows)
-    if "pairs" in method.needs:
+    if method.tasks == ("pairs",):
         return table.assign(text_pair=table["text"].to_numpy()[::-1])
     if "classification" in method.tasks:
         return table
@@ -111,7 +112,7 @@ def is_rule(method):
 def test_entry_is_complete(name):
     method = CATALOGUE[name]
     assert method.family and method.paper and method.summary.endswith(".")
-    assert set(method.tasks) <= {"classification", "entities", "questions"}
+    assert set(method.tasks) <= set(TASKS)
     assert method.kind not in ("edit", "rewrite") or "strength" in method.defaults
 
 

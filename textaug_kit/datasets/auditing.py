@@ -157,7 +157,7 @@ def _classes(table: pd.DataFrame, task: str) -> list[Any]:
 
 def _labels(table: pd.DataFrame, task: str) -> list[Any]:
     """What each row says is right: its label, or the words that it marks."""
-    if task != "classification":
+    if task in ("entities", "questions"):
         rows = zip(table["text"], table["spans" if task == "entities" else "answers"], strict=True)
         return [
             tuple((text_key(text[start:end]), *kind) for start, end, *kind in sorted(marks))

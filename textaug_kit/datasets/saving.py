@@ -12,7 +12,7 @@ import pandas as pd
 from textaug_kit.datasets.formats.table import FORMATS
 from textaug_kit.datasets.formats.tagged import LABELS_FILE, WORDS_FILE
 from textaug_kit.datasets.loading import as_table
-from textaug_kit.datasets.tasks import TASK_COLUMNS, task_of
+from textaug_kit.datasets.tasks import TASKS, task_of
 from textaug_kit.drafts import drafted
 from textaug_kit.errors import InputError, unknown
 
@@ -58,7 +58,8 @@ def check_writable(
         raise InputError(f"Cannot write {target}: {folder} is not a folder that you can write in.")
     if table is None or format not in _TASK_OF_FORMAT:
         return
-    if missing := [name for name in TASK_COLUMNS[_TASK_OF_FORMAT[format]] if name not in table]:
+    needed = TASKS[_TASK_OF_FORMAT[format]].columns
+    if missing := [name for name in needed if name not in table]:
         raise InputError(f"The format {format!r} needs a column {missing[0]!r}. Save as .csv.")
     if format == "seq" and "label" not in table and target.with_name(LABELS_FILE).exists():
         raise InputError(f"{target.parent} holds other rows' labels. Name another folder.")

@@ -1,15 +1,68 @@
-"""A table's columns say what is to be predicted."""
+"""The one table of tasks. A table's columns say which of them it poses."""
+
+from dataclasses import dataclass
 
 import pandas as pd
 
 from textaug_kit.datasets.columns import USUAL_NAMES, free_name, name_key
 from textaug_kit.errors import InputError, unknown
 
-TASK_COLUMNS = {
-    "classification": ("label",),
-    "entities": ("spans",),
-    "questions": ("question", "answers"),
+
+@dataclass(frozen=True)
+class Task:
+    """A kind of data: what a model reads and predicts, the words for it, and its defaults."""
+
+    name: str
+    described: str
+    inputs: tuple[str, ...] = ("text",)
+    target: str = "label"
+    answer: str = "label"  # what one row's target is called
+    group: str = "class"  # what scores are broken down by
+    groups: str = "classes"
+    member: str = "row"  # what a group's size is counted in
+    fast_learner: str = "tfidf"
+    methods: tuple[str, ...] = ("eda", "synonym", "aeda", "keyboard")  # that need no model
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.inputs, self.target)
+
+
+TASKS = {
+    task.name: task
+    for task in (
+        Task("classification", "texts with one label each"),
+        Task("pairs", "sentence pairs", inputs=("text", "text_pair")),
+        Task(
+            "multilabel",
+            "texts with several labels",
+            answer="set of labels",
+            group="label",
+            groups="labels",
+        ),
+        Task(
+            "entities",
+            "entity data",
+            target="spans",
+            answer="set of spans",
+            group="type",
+            groups="types",
+            member="mention",
+            fast_learner="crf",
+            methods=(*Task.methods, "mention_replacement"),
+        ),
+        Task(
+            "questions",
+            "question data",
+            inputs=("text", "question"),
+            target="answers",
+            answer="set of answers",
+            fast_learner="overlap",
+        ),
+    )
 }
+ONE_LABEL = ("classification", "pairs")
+LABELLED = (*ONE_LABEL, "multilabel")
 
 
 def task_of(table: pd.DataFrame) -> str:
@@ -17,10 +70,16 @@ def task_of(table: pd.DataFrame) -> str:
 
     >>> task_of(pd.DataFrame({"text": ["Hi"], "spans": [[]]}))
     'entities'
+    >>> task_of(pd.DataFrame({"text": ["Hi, how much?"], "label": [("greeting", "price")]}))
+    'multilabel'
     """
     if "question" in table and "answers" in table:
         return "questions"
-    return "entities" if "spans" in table and "label" not in table else "classification"
+    if "label" not in table and "spans" in table:
+        return "entities"
+    if "label" in table and any(isinstance(cell, tuple) for cell in table["label"].dropna()[:1]):
+        return "multilabel"
+    return "pairs" if "text_pair" in table else "classification"
 
 
 def for_task(table: pd.DataFrame, task: str) -> pd.DataFrame:
@@ -30,9 +89,9 @@ def for_task(table: pd.DataFrame, task: str) -> pd.DataFrame:
     >>> for_task(table, "entities").columns.tolist()
     ['text', 'unused_label', 'spans']
     """
-    if task not in TASK_COLUMNS:
-        raise unknown("task", task, TASK_COLUMNS)
-    if missing := [name for name in TASK_COLUMNS[task] if name not in table]:
+    if task not in TASKS:
+        raise unknown("task", task, TASKS)
+    if missing := [name for name in TASKS[task].columns if name not in table]:
         raise InputError(f"The task {task!r} needs a column {missing[0]!r}, which the data lacks.")
     rivals = [] if task == "questions" else ["answers"]
     if task == "entities":

@@ -13,9 +13,9 @@ from textaug_kit.display.diffs import diff
 from textaug_kit.display.lesson import SENTENCE
 from textaug_kit.display.markup import View, bullets, show_table, tag
 from textaug_kit.display.widgets import interact
-from textaug_kit.errors import KitError, unknown
+from textaug_kit.errors import KitError, check_count, unknown
 from textaug_kit.methods import CATALOGUE, Method, list_methods, method
-from textaug_kit.methods.augmenting import augment, check_count
+from textaug_kit.methods.augmenting import augment
 from textaug_kit.methods.base import Context
 from textaug_kit.methods.tables import summarise
 from textaug_kit.metrics import chrf, self_bleu, spellwords, wer

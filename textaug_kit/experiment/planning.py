@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from textaug_kit.errors import InputError, unknown
+from textaug_kit.errors import InputError, check_count, unknown
 from textaug_kit.experiment.learners import nearest_name, network_for, weight_argument
 from textaug_kit.experiment.preparing import Prepared, prepare
 from textaug_kit.experiment.results import CONTROL, NETWORK_CONTROL
@@ -15,7 +15,7 @@ from textaug_kit.experiment.runs import Arm, Protocol
 from textaug_kit.experiment.splits import MAX_DEFAULT_SIZE, Trial, choose_sizes, draw_trials
 from textaug_kit.experiment.tasks import TASKS
 from textaug_kit.methods import MethodLike, as_method, method
-from textaug_kit.methods.augmenting import MAX_VARIANTS, Protect, check_count, make_context
+from textaug_kit.methods.augmenting import MAX_VARIANTS, Protect, make_context
 from textaug_kit.methods.runner.rows import check_method
 
 MAX_REPEATS = 1_000
@@ -82,7 +82,7 @@ def lay_out(
     )
 
     task = TASKS[prepared.task]
-    if rebalance and prepared.task != "classification":
+    if rebalance and prepared.task not in ("classification", "pairs"):
         raise InputError(f"Rebalancing needs class labels, which {prepared.task} data lacks.")
     context = make_context(prepared.rows, seed, design.protect, prepared.unlabelled)
     for arm in arms:

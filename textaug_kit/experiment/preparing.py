@@ -44,14 +44,14 @@ def prepare(data: Any, test: Any, unlabelled: Sequence[str] | None, notes: list[
     name = task_of(train)
     task = TASKS[name]
     train = _usable(train, task, "training", notes)
-    if name == "classification":
+    if name in ("classification", "pairs"):
         _check_classes(train)
     extra = [] if unlabelled is None else as_table(unlabelled)["text"].tolist()
     extra = [text for text in extra if text.strip()]
     rows = train
     if test is not None:
         test = _usable(as_table(test), task, "test", notes)
-        if name == "classification":
+        if name in ("classification", "pairs"):
             test = _match_labels(test, train, notes)
         tested = set(test["text"].map(text_key))
         overlap = train["text"].map(text_key).isin(tested)

@@ -17,7 +17,7 @@ from textaug_kit.methods import Method
 from textaug_kit.methods.augmenting import add_variants, level_classes, make_context
 from textaug_kit.methods.base import Context
 from textaug_kit.methods.hooks import fit_hook
-from textaug_kit.methods.tables import combine
+from textaug_kit.methods.tables import Augmented, combine
 from textaug_kit.models.encoder import ENCODER
 from textaug_kit.models.pairs import SEPARATOR, either_way, join_pairs
 from textaug_kit.seeds import random_stream
@@ -109,16 +109,15 @@ def _run(row: dict[str, Any], arm: Arm, split: Split, protocol: Protocol) -> Out
     sample, test = split.sample, join_pairs(split.test)
     if arm.undersample:
         sample = _undersample(sample, split.seed)
-    table, summary, hook, teachers = sample, dict[str, Any](), None, {}
+    table, summary, hook, teacher = sample, dict[str, Any](), None, None
     if arm.method:
         context = _context_for(split, protocol)
-        teachers = context.teachers
         if arm.method.kind == "train":
             hook, summary = fit_hook(arm.method, context), vars(context.log)
         else:
             more = _new_rows(arm.method, context, protocol)
-            table, summary = combine(sample, more), more.attrs["summary"]
-            table.attrs = {}
+            table, summary = combine(sample, more.rows), more.summary
+            teacher = more.teacher
     training = Training(arm.balanced, headline=protocol.headline, seed=split.seed, hook=hook)
     learner = as_learner(arm.network or protocol.learner, task.learners)
     model = learner(join_pairs(table), training)
@@ -138,7 +137,7 @@ def _run(row: dict[str, Any], arm: Arm, split: Split, protocol: Protocol) -> Out
         **model.settings,
         "seconds": round(clock() - started, 2),
     }
-    for teacher in teachers.values():
+    if teacher:
         marks = task.mark(teacher, test, split.classes).sum(axis=0)
         row["teacher_score"] = float(task.scores[protocol.headline](marks, classes_present(marks)))
     per_class = np.where(present, f1(total), np.nan)
@@ -149,15 +148,15 @@ def _run(row: dict[str, Any], arm: Arm, split: Split, protocol: Protocol) -> Out
     return Outcome(row, units, parts, summary.get("notes", ()))
 
 
-def new_rows(method: Method, split: Split, protocol: Protocol) -> pd.DataFrame:
+def new_rows(method: Method, split: Split, protocol: Protocol) -> Augmented:
     """What the method makes of the training sample. No test text goes in or comes out."""
     return _new_rows(method, _context_for(split, protocol), protocol)
 
 
-def _new_rows(method: Method, context: Context, protocol: Protocol) -> pd.DataFrame:
+def _new_rows(method: Method, context: Context, protocol: Protocol) -> Augmented:
     if protocol.rebalance:
-        return level_classes(method, context, veto=context.veto)
-    return add_variants(method, context, protocol.n, context.veto)
+        return level_classes(method, context)
+    return add_variants(method, context, protocol.n)
 
 
 def _context_for(split: Split, protocol: Protocol) -> Context:

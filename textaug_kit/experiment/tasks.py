@@ -108,3 +108,4 @@ TASKS = {
         default_learner="overlap",
     ),
 }
+TASKS["pairs"] = TASKS["classification"]

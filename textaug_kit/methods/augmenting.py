@@ -7,19 +7,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
 from textaug_kit.datasets import as_table
-from textaug_kit.errors import InputError, unknown
-from textaug_kit.methods.base import Context, NewRow
+from textaug_kit.errors import InputError, check_count, unknown
+from textaug_kit.methods.base import Context, Log, NewRow
 from textaug_kit.methods.catalogue import Method
 from textaug_kit.methods.runner.combining import MethodLike, as_method
-from textaug_kit.methods.runner.guard import Veto
 from textaug_kit.methods.runner.rows import check_method, make_rows
-from textaug_kit.methods.tables import summarise, tabulate
+from textaug_kit.methods.tables import Augmented, in_words, summary_of, tabulate
 from textaug_kit.seeds import random_stream
 
 MAX_VARIANTS = 1_000
@@ -49,7 +47,7 @@ def augment(
     ['Feed cat.', 'the cat.']
     """
     context = make_context(data, seed, protect, unlabelled)
-    return _announce(add_variants(as_method(method), context, n), quiet)
+    return _for_user(add_variants(as_method(method), context, n), quiet)
 
 
 def rebalance(
@@ -72,7 +70,7 @@ def rebalance(
     ['b']
     """
     context = make_context(data, seed, protect, unlabelled)
-    return _announce(level_classes(as_method(method), context, classes, target), quiet)
+    return _for_user(level_classes(as_method(method), context, classes, target), quiet)
 
 
 def make_context(
@@ -84,13 +82,6 @@ def make_context(
     phrases = protect is not False if isinstance(protect, bool | None) else tuple(protect)
     texts = () if unlabelled is None else tuple(as_table(unlabelled)["text"])
     return Context(as_table(data), int(seed), texts, phrases)
-
-
-def check_count(name: str, value: Any, *, least: int = 1, most: int | None = None) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    if most is not None and int(value) > most:
-        raise InputError(f"{name} is {value:,}; the limit is {most:,}.")
 
 
 @contextmanager
@@ -117,15 +108,14 @@ def _collector_paused(method: Method) -> Iterator[None]:
 
 
 @_random_state_kept()
-def add_variants(
-    method: Method, context: Context, n: int, veto: Veto | None = None
-) -> pd.DataFrame:
+def add_variants(method: Method, context: Context, n: int) -> Augmented:
     check_count("n", n, least=0, most=MAX_VARIANTS)
+    context = replace(context, log=Log())
     wanted = [int(n)] * len(context.training)
     fitted = fit_method(method, context, sum(wanted))
     with _collector_paused(method):
-        rows = list(make_rows(method, fitted, context, wanted, veto=veto))
-        return tabulate(rows, method.name, context, 0 if method.decides_amount else sum(wanted))
+        rows = list(make_rows(method, fitted, context, wanted))
+        return _finish(rows, method, context, 0 if method.decides_amount else sum(wanted))
 
 
 @_random_state_kept()
@@ -134,9 +124,8 @@ def level_classes(
     context: Context,
     classes: Iterable[Any] | None = None,
     target: int | None = None,
-    veto: Veto | None = None,
-) -> pd.DataFrame:
-    context = replace(context, rebalancing=True)
+) -> Augmented:
+    context = replace(context, rebalancing=True, log=Log())
     labels = context.labels(method.name)
     members: dict[Any, list[int]] = defaultdict(list)
     for row, label in enumerate(labels):
@@ -145,11 +134,12 @@ def level_classes(
     missing = _missing_rows(members, classes, target)
     requested = missing.total()
     fitted = fit_method(method, context, requested)
-    taken = set(context.training["text"])
+    taken, veto = set(context.training["text"]), context.veto
 
     def veto_repeats(text: str) -> str | None:
         return "repeats another row" if text in taken else veto(text) if veto else None
 
+    context = replace(context, veto=veto_repeats)
     rows: list[NewRow] = []
     # Rows that cannot give their share hand it on to the rest of their class.
     for attempt in range(1 if method.kind == "generate" else REBALANCE_ATTEMPTS):
@@ -157,7 +147,7 @@ def level_classes(
         for label, count in (+missing).items():
             _share_out(count, members[label], wanted, context.seed, attempt, label)
         made: Counter[int | None] = Counter()
-        for new in make_rows(method, fitted, context, wanted, attempt=attempt, veto=veto_repeats):
+        for new in make_rows(method, fitted, context, wanted, attempt=attempt):
             inherited = None if new.source_id is None else labels[new.source_id]
             if missing[label := new.changes.get("label", inherited)] > 0:
                 missing[label] -= 1
@@ -166,7 +156,7 @@ def level_classes(
                 rows.append(new)
         for label, group in members.items():
             members[label] = [row for row in group if made[row] or not wanted[row]]
-    return tabulate(rows, method.name, context, requested, full_weight=True)
+    return _finish(rows, method, context, requested)
 
 
 def _missing_rows(
@@ -199,8 +189,15 @@ def fit_method(method: Method, context: Context, requested: int) -> Any:
     return method.fit(context)
 
 
-def _announce(augmented: pd.DataFrame, quiet: bool) -> pd.DataFrame:
-    summary = augmented.attrs["summary"]
-    if not quiet and (summary["shortfall"] or summary["notes"]):
-        logger.warning(summarise(augmented))
-    return augmented
+def _finish(rows: list[NewRow], method: Method, context: Context, requested: int) -> Augmented:
+    table = tabulate(rows, method.name, context, full_weight=context.rebalancing)
+    summary = summary_of(method.name, context, len(rows), requested)
+    return Augmented(table, summary, context.log.teacher)
+
+
+def _for_user(made: Augmented, quiet: bool) -> pd.DataFrame:
+    """The table alone, with the summary where `summarise` finds it."""
+    if not quiet and (made.summary["shortfall"] or made.summary["notes"]):
+        logger.warning(in_words(made.summary))
+    made.rows.attrs = {"summary": made.summary}
+    return made.rows

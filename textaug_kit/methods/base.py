@@ -20,6 +20,9 @@ from textaug_kit.words import Words, find_words
 
 _END = itemgetter(1)
 
+Veto = Callable[[str], str | None]
+"""Gives the reason why a text may not be trained on, if there is one."""
+
 
 @dataclass  # Not frozen, which would triple the time to make one; nothing changes it.
 class Source:
@@ -106,12 +109,13 @@ class NewRow(NamedTuple):
 
 @dataclass
 class Log:
-    """What happened on the way, so that nothing is lost silently."""
+    """What happened in one run of a method. The runner opens it, and returns it with the rows."""
 
     rejected: Counter[str] = field(default_factory=Counter)
     untouched: int = 0
     notes: list[str] = field(default_factory=list)
     models: list[str] = field(default_factory=list)
+    teacher: Any = None  # the model whose guesses the new rows carry
 
     def note(self, message: str) -> None:
         if message not in self.notes:
@@ -133,8 +137,8 @@ class Context:
     log: Log = field(default_factory=Log)
     learner: str = "tfidf"  # what will be trained on the new rows
     rebalancing: bool = False
-    teachers: dict[Any, Any] = field(default_factory=dict)  # those fitted on these rows so far
-    veto: Callable[[str], str | None] | None = None  # why a text may not be trained on, if so
+    descriptions: Mapping[Any, str] = field(default_factory=dict)  # a phrase for a class
+    veto: Veto | None = None
 
     def labels(self, method: str) -> list[Any]:
         """Each training row's label, for a method that cannot work without them."""
@@ -150,13 +154,6 @@ class Context:
         cells = self.training[column].astype(object)
         cells = cells.where(cells.notna(), None).tolist()
         return [None if isinstance(cell, str) and not cell.strip() else cell for cell in cells]
-
-    def refuse_pairs(self, method: str) -> None:
-        """For a method that would leave a pair's second text out of step with its first."""
-        if "text_pair" in self.training:
-            raise InputError(
-                f"The method {method!r} takes single texts, not pairs; for those use silver_pairs."
-            )
 
 
 Proposer = Callable[[Sequence[Source]], Iterable[Iterable[Candidate]]]

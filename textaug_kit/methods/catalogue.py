@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
+from textaug_kit.datasets.tasks import TASKS
 from textaug_kit.errors import InputError, unknown
 from textaug_kit.methods.base import Context
 
@@ -34,7 +35,7 @@ FAMILIES = (
     "selection and policy search",
     "entities and answers",
 )
-ALL_TASKS = ("classification", "entities", "questions")
+ALL_TASKS = tuple(TASKS)
 
 Kind = Literal["edit", "rewrite", "generate", "train"]
 """`edit` and `rewrite` build a Proposer and `generate` a Maker; `train` acts during training."""

@@ -73,9 +73,13 @@ def variants_of(
     method = as_method(augmenter)
     if method.kind not in ("edit", "rewrite") or {"label", "soft_label"} & set(method.changes):
         raise InputError(f"augmenter must edit a text and keep its label, unlike {method.name!r}.")
-    made = add_variants(method, replace(context, training=table), count, context.veto)
+    made = add_variants(method, replace(context, training=table), count)
+    for note in made.summary["notes"]:
+        context.log.note(note)
+    for model in made.summary["models"]:
+        context.log.ran(model)
     variants: list[list[str]] = [[] for _ in range(len(table))]
-    for row, text in zip(made["source_id"], join_pairs(made)["text"], strict=True):
+    for row, text in zip(made.rows["source_id"], join_pairs(made.rows)["text"], strict=True):
         variants[row].append(text)
     if bare := variants.count([]):
         context.log.note(f"Texts of which {method.name} made no variant: {bare:,}.")

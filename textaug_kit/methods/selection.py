@@ -7,6 +7,7 @@ from math import ceil
 
 import numpy as np
 
+from textaug_kit.datasets.tasks import ONE_LABEL
 from textaug_kit.errors import InputError, check_between
 from textaug_kit.methods.base import Candidate, Context, Proposer, Source
 from textaug_kit.methods.catalogue import register
@@ -22,7 +23,7 @@ MAX_SURPLUS = 100
 @register(
     family="selection and policy search",
     paper="Zhao et al. 2022 (EPiDA)",
-    tasks=("classification",),
+    tasks=ONE_LABEL,
     needs=("English", "labels", "training"),
     differs="The scores are those of the authors' code. The classifier is linear and is fitted "
     "once, on the originals; the paper's is a network that selects anew as it learns.",

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,15 +26,33 @@ def _make_room(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+@dataclass(frozen=True)
+class Augmented:
+    """What the runner returns: a method's new rows, and what happened on the way."""
+
+    rows: pd.DataFrame
+    summary: dict[str, Any]
+    teacher: Any = None
+
+
+def summary_of(name: str, context: Context, made: int, requested: int) -> dict[str, Any]:
+    log = context.log
+    return {
+        "method": name,
+        "real": len(context.training),
+        "synthetic": made,
+        "shortfall": max(0, requested - made),
+        "rejected": dict(log.rejected),
+        "untouched": log.untouched,
+        "notes": log.notes,
+        "models": log.models,
+    }
+
+
 def tabulate(
-    rows: Sequence[NewRow],
-    name: str,
-    context: Context,
-    requested: int,
-    *,
-    full_weight: bool = False,
+    rows: Sequence[NewRow], name: str, context: Context, *, full_weight: bool = False
 ) -> pd.DataFrame:
-    """The new rows with their sources' columns, and a summary in `attrs`."""
+    """The new rows with their sources' columns."""
     sources = [-1 if row.source_id is None else row.source_id for row in rows]
     originals = _make_room(context.training)
     if -1 in sources:  # Nullable types, so that a gap does not turn whole numbers into floats.
@@ -50,15 +69,7 @@ def tabulate(
     table["edits"] = pd.Series([list(row.edits) for row in rows], dtype=object)
     weights = [row.weight or 1 / (1 + shares[row.source_id]) for row in rows]
     table["weight"] = np.ones(len(rows)) if full_weight else np.array(weights, dtype=float)
-    summary: dict[str, Any] = {
-        "method": name,
-        "real": len(originals),
-        "synthetic": len(rows),
-        "shortfall": max(0, requested - len(rows)),
-        **vars(context.log),
-        "rejected": dict(context.log.rejected),
-    }
-    table.attrs = {"summary": summary}
+    table.attrs = {}
     return table
 
 
@@ -71,7 +82,10 @@ def summarise(augmented: pd.DataFrame) -> str:
     """
     if "summary" not in augmented.attrs:
         raise InputError("Only a table fresh from augment or rebalance has a summary.")
-    summary = augmented.attrs["summary"]
+    return in_words(augmented.attrs["summary"])
+
+
+def in_words(summary: dict[str, Any]) -> str:
     parts = ["{method}: {real:,} real and {synthetic:,} synthetic rows.".format(**summary)]
     if summary["shortfall"]:
         parts.append(f"Shortfall: {summary['shortfall']:,} fewer than asked for.")

@@ -40,6 +40,7 @@ def known_encoder(monkeypatch):
     known = WordVectors([*WORDS, "the", "shits"], vectors([*WORDS, "fruit", "tool"]))
     monkeypatch.setattr(vocabulary, "encoder_vectors", lambda _: known)
     vocabulary._vocabulary.cache_clear()
+    teaching.fit_once.cache_clear()
     yield
     vocabulary._vocabulary.cache_clear()
 
@@ -204,8 +205,8 @@ def test_no_silver_pair_is_a_test_pair_either_way_round():
     planned = plan(gold, ["silver_pairs"], test=test, repeats=1)
     split = split_for(planned.trials[0], planned.data)
     more = new_rows(planned.arms[-1].method, split, planned.protocol)
-    assert more.attrs["summary"]["rejected"]["is a test pair"] > 0
-    assert more.merge(silver, on=["text", "text_pair"]).empty
+    assert more.summary["rejected"]["is a test pair"] > 0
+    assert more.rows.merge(silver, on=["text", "text_pair"]).empty
 
 
 def test_the_learner_reads_both_texts_of_a_pair():
@@ -222,8 +223,8 @@ def test_the_learner_reads_both_texts_of_a_pair():
         ("pseudo_label:keep=0", TRAIN, "keep is a share"),
         ("pseudo_label:rounds=1.5", TRAIN, "rounds must be a whole number"),
         ("pseudo_label", TRAIN.assign(label="one"), "two classes"),
-        ("pseudo_label", pairs(9, 0), "use silver_pairs"),
-        ("silver_pairs", TRAIN, "text_pair column"),
+        ("pseudo_label", pairs(9, 0), "not suit sentence pairs"),
+        ("silver_pairs", TRAIN, "takes sentence pairs"),
         ("class_words:words=lots", TRAIN, "words must be a whole number"),
         ("auto:learner=forest", TRAIN, "The learner is tfidf"),
         ("auto:budget=0", TRAIN, "budget is a number"),

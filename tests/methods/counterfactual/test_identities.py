@@ -68,5 +68,5 @@ def test_swaps_close_the_gap_that_skewed_rows_open():
 @pytest.mark.parametrize("name", ["identity_swap", "identity_mask"])
 def test_pairs_are_refused(name):
     pair = pd.DataFrame({"text": ["A man naps."], "text_pair": "A man rests.", "label": "follows"})
-    with pytest.raises(tk.InputError, match="not pairs"):
+    with pytest.raises(tk.InputError, match="not suit sentence pairs"):
         tk.augment(pair, name)

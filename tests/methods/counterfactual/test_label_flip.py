@@ -192,7 +192,7 @@ def test_mixed_rows_are_not_flipped_under_their_old_soft_label():
 
 @pytest.mark.parametrize("name", FLIPS)
 def test_pairs_are_refused(name):
-    with pytest.raises(tk.InputError, match="not pairs"):
+    with pytest.raises(tk.InputError, match="not suit sentence pairs"):
         tk.augment(reviews().assign(text_pair="It arrived."), name)
 
 

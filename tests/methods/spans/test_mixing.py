@@ -183,7 +183,7 @@ def test_the_scorecard_holds_donors_out_too():
 @pytest.mark.parametrize(
     ("table", "method", "message"),
     [
-        (PAIR.assign(text_pair="x"), "span_mix", "not pairs"),
+        (PAIR.assign(text_pair="x"), "span_mix", "not suit sentence pairs"),
         (PAIR[["text"]], "span_mix", "label column"),
         (PAIR.assign(soft_label=[0.2, 0.9]), "span_mix", "rows with a soft_label"),
         (PAIR.assign(mixed_with="milk"), "span_mix", "rows with a mixed_with"),

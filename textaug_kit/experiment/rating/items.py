@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 
 from textaug_kit.datasets.cells import cell_text
-from textaug_kit.errors import InputError
+from textaug_kit.errors import InputError, check_count
 from textaug_kit.experiment.scorecard.rows import read_methods, read_originals, spread
-from textaug_kit.methods.augmenting import check_count
 from textaug_kit.seeds import derive_seed
 
 ITEM_COLUMNS = ["item", "method", "source", "text", "label"]

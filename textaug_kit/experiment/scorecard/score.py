@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from textaug_kit.errors import InputError, unknown
+from textaug_kit.errors import InputError, check_count, unknown
 from textaug_kit.experiment.learners import as_learner
 from textaug_kit.experiment.rating.store import FilePath
 from textaug_kit.experiment.scorecard.classifier_metrics import EXAMINATIONS, Arm, Found
@@ -14,7 +14,6 @@ from textaug_kit.experiment.scorecard.folds import make_bench
 from textaug_kit.experiment.scorecard.human_metrics import RATED, rated
 from textaug_kit.experiment.scorecard.rows import read_methods, read_originals
 from textaug_kit.experiment.scorecard.text_metrics import MEASURES, Measure, Setting, select
-from textaug_kit.methods.augmenting import check_count
 from textaug_kit.methods.tables import ORIGINAL
 from textaug_kit.metrics import CATEGORIES, METRICS, Undefined
 from textaug_kit.models.encoder import ENCODER

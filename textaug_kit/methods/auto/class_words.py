@@ -5,8 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from textaug_kit.errors import check_share
-from textaug_kit.methods.augmenting import check_count
+from textaug_kit.errors import check_count, check_share
 from textaug_kit.methods.auto.teacher_rows import teacher_for, wanted_classes
 from textaug_kit.methods.base import Context, Maker, NewRow
 from textaug_kit.methods.catalogue import register
@@ -53,7 +52,6 @@ def class_words(
     check_share(weight=weight)
     total = usual_words(learner_name(context, learner)) if words is None else words
     check_count("words", total)
-    context.refuse_pairs("class_words")
     model = teacher_for(context, "class_words", teacher)
     ranked = telling_words(model, str(teacher), max(LEAST_A_CLASS, total // len(model.classes)))
 

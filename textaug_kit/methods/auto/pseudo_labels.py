@@ -40,7 +40,6 @@ def pseudo_label(
 ) -> Maker:
     """Has a teacher label the unlabelled texts, and keeps the surest share of each class."""
     check_share(keep=keep, weight=weight)
-    context.refuse_pairs("pseudo_label")
     texts, model = fresh_texts(context), teacher_for(context, "pseudo_label", teacher, rounds)
 
     def make(wanted: Sequence[int]) -> Iterator[NewRow]:
@@ -57,8 +56,8 @@ def pseudo_label(
     family="pseudo-labelling",
     paper="after Thakur et al. 2021 (Augmented SBERT)",
     kind="generate",
-    tasks=("classification",),
-    needs=("English", "labels", "model", "pairs"),
+    tasks=("pairs",),
+    needs=("English", "labels", "model"),
     differs="A stand-in for silver labels from a cross-encoder: the teacher is linear, and "
     "compares the two texts' vectors and words. Labels are classes, not scores.",
 )
@@ -67,8 +66,6 @@ def silver_pairs(
 ) -> Maker:
     """Pairs each first text with other rows' second texts, and has a teacher label the pairs."""
     check_share(keep=keep, weight=weight)
-    if "text_pair" not in context.training:
-        raise InputError("silver_pairs needs sentence pairs: a table with a text_pair column.")
     model, table = teacher_for(context, "silver_pairs", teacher), context.training
     seconds = labelled_rows(context, "silver_pairs")["text_pair"].tolist() + fresh_texts(context)
     seconds = [text for text in dict.fromkeys(seconds) if isinstance(text, str) and text.strip()]

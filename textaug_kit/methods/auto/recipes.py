@@ -87,8 +87,7 @@ class Fold:
             more = level_classes(whole, self.context)
         else:
             more = add_variants(whole, self.context, n)
-        more.attrs = {}
-        student = fit_student(combine(self.context.training, more), self.context.learner)
+        student = fit_student(combine(self.context.training, more.rows), self.context.learner)
         return student.predict(self.held_out["text"])
 
 
@@ -102,7 +101,7 @@ class Validation:
         for rest, held_out in held_out_parts(table, FOLDS, context.seed):
             if room > 0 and rest["label"].nunique() > 1:
                 kept = sorted(rng.sample(range(len(held_out)), min(len(held_out), room)))
-                blind = replace(context, training=rest, log=Log(), teachers={})
+                blind = replace(context, training=rest, log=Log())
                 self.folds.append(Fold(blind, join_pairs(held_out.iloc[kept])))
                 room -= len(kept)
         self.gold = _array([label for fold in self.folds for label in fold.held_out["label"]])

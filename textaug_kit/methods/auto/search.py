@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from textaug_kit.datasets.tasks import ONE_LABEL
 from textaug_kit.errors import InputError
 from textaug_kit.methods.auto.recipes import Recipe, Validation, describe, menu
 from textaug_kit.methods.auto.teacher_rows import MAX_LABELLED, fresh_texts, teacher_for
@@ -35,7 +36,7 @@ class Choice:
     family="selection and policy search",
     paper="our own",
     kind="generate",
-    tasks=("classification",),
+    tasks=ONE_LABEL,
     needs=("English", "labels", "model"),
     decides_amount=True,
 )

@@ -1,12 +1,13 @@
 """What the methods with a teacher share: fitting it, and turning its guesses into rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from math import ceil
 from typing import Any
 
 import numpy as np
 
-from textaug_kit.methods.augmenting import check_count
+from textaug_kit.errors import check_count
 from textaug_kit.methods.base import Context, NewRow
 from textaug_kit.methods.generation.accept import label_name
 from textaug_kit.methods.runner.validation import labelled_rows
@@ -32,12 +33,9 @@ def fresh_texts(context: Context) -> list[str]:
 
 
 def teacher_for(context: Context, method: str, model: str, rounds: int = 3) -> Teacher:
-    """The teacher of this training sample. Methods that share a context fit it once."""
+    """The teacher of this training sample."""
     check_count("rounds", rounds, least=0, most=MAX_ROUNDS)
-    key = (str(model), rounds)
     context.log.ran(str(model))
-    if key in context.teachers:
-        return context.teachers[key]
     table, texts = join_pairs(labelled_rows(context, method)), fresh_texts(context)
     rng = random_stream(context.seed, "teacher")
     if len(table) > MAX_LABELLED:
@@ -47,15 +45,17 @@ def teacher_for(context: Context, method: str, model: str, rounds: int = 3) -> T
         table = table.iloc[np.argsort(table["label"].duplicated(), kind="stable")[:MAX_LABELLED]]
     if "text_pair" in context.training:
         texts = []
-    context.teachers[key] = fit_teacher(
-        table["text"].tolist(),
-        table["label"].tolist(),
-        texts if len(texts) <= MAX_UNLABELLED else rng.sample(texts, MAX_UNLABELLED),
-        model=str(model),
-        rounds=rounds,
-        name_of=label_name,
+    texts = texts if len(texts) <= MAX_UNLABELLED else rng.sample(texts, MAX_UNLABELLED)
+    context.log.teacher = fit_once(
+        tuple(table["text"]), tuple(table["label"]), tuple(texts), model=str(model), rounds=rounds
     )
-    return context.teachers[key]
+    return context.log.teacher
+
+
+# `auto` asks for the teacher of each of its folds once for every recipe.
+@lru_cache(maxsize=8)
+def fit_once(*data: Any, **options: Any) -> Teacher:
+    return fit_teacher(*data, **options, name_of=label_name)
 
 
 def wanted_classes(context: Context, wanted: Sequence[int]) -> set[Any]:

@@ -4,14 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from textaug_kit.errors import check_between, check_positive, unknown
-from textaug_kit.methods.augmenting import (
-    MAX_VARIANTS,
-    Protect,
-    check_count,
-    fit_method,
-    make_context,
-)
+from textaug_kit.errors import check_between, check_count, check_positive, unknown
+from textaug_kit.methods.augmenting import MAX_VARIANTS, Protect, fit_method, make_context
 from textaug_kit.methods.base import Context, Proposer
 from textaug_kit.methods.catalogue import method, register
 from textaug_kit.methods.coda.briefs import Brief
@@ -61,7 +55,6 @@ def coda(
             raise unknown(f"choice for {name}:", mode, MODES)
     if prompt not in PROMPTS:
         raise unknown("choice for prompt:", prompt, PROMPTS)
-    context.refuse_pairs("coda")
     writer = Writer(chat_model(model, endpoint, concurrency), temperature)
     for name in (writer.chat.name, ENCODER, MASKED_MODEL):
         context.log.ran(name)

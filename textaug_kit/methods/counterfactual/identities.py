@@ -104,7 +104,6 @@ def _rewriting(
     strength: float,
     write: Callable[[Source, list[Term], Random], dict[Range, str]],
 ) -> Proposer:
-    context.refuse_pairs(name)
     find = _term_finder(terms)
 
     def prepare(source: Source) -> Draw | None:

@@ -44,7 +44,6 @@ Flip = Callable[[Source, Mapping[int, Polar]], list[Edit]]
 def _flipping(
     context: Context, name: str, flip: Flip, strength: float, declared: Opposites, reach: float
 ) -> Proposer:
-    context.refuse_pairs(name)
     check_positive(reach=reach)
     opposite = opposite_classes(context, name, declared)
     if context.rebalancing:

@@ -32,7 +32,6 @@ Write = Callable[[Mapping[Any, int], int], Mapping[Any, Sequence[Reply]]]
 
 def texts_by_label(context: Context, method: str) -> dict[Any, list[str]]:
     """The distinct training texts of each label."""
-    context.refuse_pairs(method)
     groups: dict[Any, dict[str, None]] = defaultdict(dict)
     for text, label in zip(context.training["text"], context.labels(method), strict=True):
         if label is not None and text.strip():

@@ -9,8 +9,7 @@ from operator import attrgetter
 from random import Random
 from typing import Any, NamedTuple
 
-from textaug_kit.errors import check_between
-from textaug_kit.methods.augmenting import check_count
+from textaug_kit.errors import check_between, check_count
 from textaug_kit.methods.base import Context, Maker
 from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.generation.tokens import MAX_TOKENS, read_tokens, sifted_samples

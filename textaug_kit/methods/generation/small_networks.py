@@ -3,8 +3,7 @@
 from functools import partial
 from typing import Any
 
-from textaug_kit.errors import check_between, check_positive
-from textaug_kit.methods.augmenting import check_count
+from textaug_kit.errors import check_between, check_count, check_positive
 from textaug_kit.methods.base import Context, Maker
 from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.generation.tokens import Groups, read_tokens, sifted_samples

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from textaug_kit.datasets.tasks import ONE_LABEL
 from textaug_kit.edits import Edit
 from textaug_kit.errors import InputError
 from textaug_kit.methods.base import Context, Draw, Proposer, Source, row_by_row
@@ -86,7 +87,7 @@ def removable(source: Source) -> list[int]:
 @register(
     family=FAMILY,
     paper="Yu et al. 2022 (TABAS)",
-    tasks=("classification",),
+    tasks=ONE_LABEL,
     needs=("English", "labels", "model"),
     differs="Takes near words from the row's own class, and leaves names alone instead of "
     "matching entity types.",
@@ -139,7 +140,7 @@ def _roles(source: Source) -> dict[int, Role]:
 @register(
     family=FAMILY,
     paper="after Yu et al. 2019 (HDA)",
-    tasks=("classification",),
+    tasks=ONE_LABEL,
     needs=("labels", "model"),
     differs="One level of attention: a sentence's is the mean of its words'. "
     "Strength is the share of words dropped.",

@@ -7,6 +7,7 @@ from math import log
 from random import Random
 from typing import Any
 
+from textaug_kit.datasets.tasks import ONE_LABEL
 from textaug_kit.edits import Edit
 from textaug_kit.methods.base import Context, Draw, Proposer, Source, row_by_row
 from textaug_kit.methods.catalogue import register
@@ -85,7 +86,7 @@ def tfidf_replacement(context: Context, strength: float = 0.1) -> Proposer:
 @register(
     family=FAMILY,
     paper="our own",
-    tasks=("classification",),
+    tasks=ONE_LABEL,
     needs=("English", "labels"),
 )
 def keyword_replacement(context: Context, strength: float = 0.1, keep: float = 0.25) -> Proposer:

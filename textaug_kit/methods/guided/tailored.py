@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from textaug_kit.datasets.tasks import ONE_LABEL
 from textaug_kit.edits import Edit, Span
 from textaug_kit.errors import unknown
 from textaug_kit.methods.base import Candidate, Context, Draw, Proposer, Source, row_by_row
@@ -83,7 +84,7 @@ def class_relevance(
 @register(
     family=FAMILY,
     paper="after Feng et al. 2022 (TTA)",
-    tasks=("classification",),
+    tasks=ONE_LABEL,
     needs=("English", "labels", "model"),
     differs="For any classes, not only sentiment. Attention measures a word's power, and "
     "masking deletes the word.",

@@ -1,15 +1,12 @@
 """Turns a candidate into a row, or says why it cannot be one."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from textaug_kit.edits import Answer, Edit, Span, apply_edits, move_range
-from textaug_kit.methods.base import Candidate, Log, Source
+from textaug_kit.methods.base import Candidate, Log, Source, Veto
 from textaug_kit.protection import NEGATIONS, count_negations, keeps_protected, phrase_pattern
 from textaug_kit.words import word_list
-
-Veto = Callable[[str], str | None]
-"""Gives the reason to turn a new text down, if there is one."""
 
 
 class Rejected(Exception):

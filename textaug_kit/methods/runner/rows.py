@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from textaug_kit.datasets import task_of
+from textaug_kit.datasets.tasks import TASKS, task_of
 from textaug_kit.errors import InputError
 from textaug_kit.methods.base import Context, NewRow, Source
 from textaug_kit.methods.catalogue import Method
-from textaug_kit.methods.runner.guard import Veto, distinct_variants
+from textaug_kit.methods.runner.guard import distinct_variants
 from textaug_kit.models.pairs import join_pair
 from textaug_kit.protection import phrase_pattern
 from textaug_kit.seeds import derive_seed
@@ -23,7 +23,10 @@ def check_method(method: Method, context: Context) -> None:
     """Refuses at once what would fail, or take for ever, later."""
     table = context.training
     if (task := task_of(table)) not in method.tasks:
-        raise InputError(f"The method {method.name!r} does not suit {task} data.")
+        suited = " or ".join(TASKS[name].described for name in method.tasks)
+        raise InputError(
+            f"The method {method.name!r} does not suit {TASKS[task].described}; it takes {suited}."
+        )
     if "labels" in method.needs:
         context.labels(method.name)
     # A learner trusts `soft_label` over `label`, so a stale one would undo the new label.
@@ -71,9 +74,9 @@ def make_rows(
     wanted: Sequence[int],
     *,
     attempt: int = 0,
-    veto: Veto | None = None,
 ) -> Iterator[NewRow]:
     """Up to `wanted[row]` new rows for each training row, from a method fitted on the context."""
+    veto = context.veto
     if method.kind == "generate":
         for new in fitted(wanted):
             if veto and (reason := veto(join_pair(new.text, new.changes.get("text_pair")))):

@@ -6,17 +6,17 @@ from itertools import chain, groupby
 import pandas as pd
 
 from textaug_kit.datasets.saving import can_save_parts, save, save_parts
+from textaug_kit.errors import check_count
 from textaug_kit.methods.augmenting import (
     MAX_VARIANTS,
     Protect,
     add_variants,
-    check_count,
     fit_method,
     make_context,
 )
 from textaug_kit.methods.catalogue import Method
 from textaug_kit.methods.runner.rows import make_rows
-from textaug_kit.methods.tables import combine, summarise, tabulate
+from textaug_kit.methods.tables import combine, in_words, summary_of, tabulate
 
 PART_ROWS = 50_000
 
@@ -38,8 +38,8 @@ def augment_to_file(
     divisible = method.kind != "generate" and set(method.changes) <= set(table.columns)
     if n * len(table) <= PART_ROWS or not (divisible and can_save_parts(path)):
         more = add_variants(method, context, n)
-        save(combine(table, more), path)
-        return summarise(more)
+        save(combine(table, more.rows), path)
+        return in_words(more.summary)
 
     step, made = max(1, PART_ROWS // n), 0
     fitted = fit_method(method, context, n * len(table))
@@ -50,7 +50,7 @@ def augment_to_file(
         done = 0
         groups = groupby(rows, lambda row: ((row.source_id or 0) // step + 1) * step)
         for end, group in chain(groups, [(len(table), iter(()))]):
-            more = tabulate(list(group), method.name, context, 0)
+            more = tabulate(list(group), method.name, context)
             whole = combine(table[done:end], more.assign(source_id=more["source_id"] - done))
             whole["source_id"] += done
             originals = len(whole) - len(more)
@@ -58,6 +58,4 @@ def augment_to_file(
             done, made = end, made + len(more)
 
     save_parts(((rank, part) for rank, part in parts() if len(part)), path)
-    totals = tabulate([], method.name, context, n * len(table) - made)
-    totals.attrs["summary"]["synthetic"] = made
-    return summarise(totals)
+    return in_words(summary_of(method.name, context, made, n * len(table)))

@@ -23,7 +23,6 @@ def labelled_rows(context: Context, method: str) -> pd.DataFrame:
     ]
     columns = [name for name in ("text", "text_pair", "label", "spans") if name in table]
     table = table.loc[usable, columns].astype({"label": object}).reset_index(drop=True)
-    table.attrs = {}
     if table["label"].nunique() < 2:
         raise InputError(f"The method {method!r} needs labelled texts of two classes or more.")
     return table

@@ -95,7 +95,7 @@ def draw_other(values: Sequence[str], old: str, rng: Random) -> str:
 @register(
     family=FAMILY,
     paper=PAPER,
-    tasks=("classification", "entities"),
+    tasks=("classification", "pairs", "multilabel", "entities"),
     needs=("spans",),
     changes=("spans",),
     differs="Strength is the share of mentions. With labels, mentions stay within their class.",

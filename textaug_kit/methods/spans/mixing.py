@@ -66,7 +66,6 @@ def _mix(
     weigh: str,
     same_class: bool,
 ) -> Proposer:
-    context.refuse_pairs(method)
     if weigh not in ("length", "importance"):
         raise unknown("way to weigh labels:", weigh, ("length", "importance"))
     weights_of = _by_length if weigh == "length" else _by_importance(context, method)

@@ -76,7 +76,7 @@ def _slots(source: Source, record: Mapping[str, Any]) -> list[Slot]:
 @register(
     family=FAMILY,
     paper="Chang et al. 2021",
-    tasks=("classification", "entities"),
+    tasks=("classification", "pairs", "multilabel", "entities"),
     needs=("spans",),
     changes=("spans", RECORD),
     guarded=False,  # A slot's value may be a number, and nothing but slots is touched.

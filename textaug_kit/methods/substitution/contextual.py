@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
+from textaug_kit.datasets.tasks import ONE_LABEL
 from textaug_kit.edits import Edit
 from textaug_kit.errors import InputError
 from textaug_kit.methods.base import Context, Proposer, Source
@@ -153,7 +154,7 @@ def _conditioned(
 @register(
     family=FAMILY,
     paper="Wu et al. 2019",
-    tasks=("classification",),
+    tasks=ONE_LABEL,
     needs=("model", "labels"),
     differs=_TUNING,
 )
@@ -181,7 +182,7 @@ def conditional_bert(
 @register(
     family=FAMILY,
     paper="Kumar et al. 2020",
-    tasks=("classification",),
+    tasks=ONE_LABEL,
     needs=("model", "labels"),
     differs=_TUNING,
 )

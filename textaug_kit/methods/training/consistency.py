@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from textaug_kit.errors import InputError, ModelError, check_positive, check_share
-from textaug_kit.methods.augmenting import check_count
+from textaug_kit.errors import InputError, ModelError, check_count, check_positive, check_share
 from textaug_kit.methods.auto.teacher_rows import MAX_ROUNDS, MAX_UNLABELLED, fresh_texts
 from textaug_kit.methods.base import Context
 from textaug_kit.methods.catalogue import register
@@ -64,7 +63,7 @@ def symmetric_divergence(first: Any, second: Any) -> Any:
     family="virtual augmentation",
     paper="Zhou et al. 2021",
     kind="train",
-    tasks=("classification",),
+    tasks=("classification", "pairs"),
     needs=("English", "labels", "model", TRANSFORMER),
     differs="It keeps the 20 likeliest tokens at each place, and draws one virtual text an update. "
     "Noise goes on their probabilities, where the authors' code puts it on rescaled logits.",
@@ -189,7 +188,6 @@ def consistency(
 
 
 def _texts_and_variants(context: Context, augmenter: str) -> tuple[list[str], list[list[str]]]:
-    context.refuse_pairs("consistency")
     texts = fresh_texts(context)
     if len(texts) > MAX_UNLABELLED:
         context.log.note(f"It used {MAX_UNLABELLED:,} of {len(texts):,} unlabelled texts.")

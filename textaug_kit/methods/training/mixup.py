@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from textaug_kit.errors import check_positive, check_share
-from textaug_kit.methods.augmenting import check_count
+from textaug_kit.datasets.tasks import ONE_LABEL
+from textaug_kit.errors import check_count, check_positive, check_share
 from textaug_kit.methods.base import Context
 from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.hooks import (
@@ -31,7 +31,7 @@ from textaug_kit.seeds import derive_seed
 MAX_DRAWS = 100
 JENSEN_SHANNON_WEIGHT = 8
 
-_register = partial(register, family="continuous mixup", kind="train", tasks=("classification",))
+_register = partial(register, family="continuous mixup", kind="train", tasks=ONE_LABEL)
 _IN_NETWORK = ("labels", "model", TRANSFORMER)
 
 Mixer = Callable[[list[int], np.ndarray], tuple[Any, Any]]

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from textaug_kit.errors import InputError
-from textaug_kit.methods.augmenting import check_count
+from textaug_kit.datasets.tasks import ONE_LABEL
+from textaug_kit.errors import InputError, check_count
 from textaug_kit.methods.base import Candidate, Context, Log, Proposer, Source
 from textaug_kit.methods.catalogue import Method, register
 from textaug_kit.methods.runner.combining import as_method
@@ -39,7 +39,7 @@ class Search:
 @register(
     family="selection and policy search",
     paper="after Li et al. 2022",
-    tasks=("classification",),
+    tasks=ONE_LABEL,
     needs=("English", "labels", "training"),
     changes=("policy_stage",),
     differs="A stand-in for population-based augmentation: the population is of linear models, "
