@@ -134,7 +134,7 @@ def test_auto_writes_what_compare_trains_on():
     trained_on = new_rows(planned.arms[-1].method, split, planned.protocol)
     written, columns = made("auto", unlabelled=POOL), ["text", "label", "weight"]
     assert "it chose pseudo_label and class_words" in tk.summarise(written)
-    assert written[columns].to_numpy().tolist() == trained_on[columns].to_numpy().tolist()
+    assert written[columns].to_numpy().tolist() == trained_on.rows[columns].to_numpy().tolist()
 
 
 def test_the_plan_names_the_learner_that_auto_chooses_for():
