@@ -5,20 +5,35 @@ from dataclasses import replace
 from itertools import islice
 from math import inf
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import extractOne
 
 from textaug_kit.errors import InputError
 from textaug_kit.methods.base import Candidate, Context, NewRow, Source
 from textaug_kit.methods.catalogue import Method
+from textaug_kit.methods.labels import LabelJudge, texts_by_label
 from textaug_kit.methods.runner.combining import MethodLike, as_method
-from textaug_kit.methods.runner.filter_checks import CHECKS, Check, Draft
 from textaug_kit.methods.runner.guard import distinct_variants
+from textaug_kit.models.encoder import ENCODER, embed
+from textaug_kit.models.language_model import LANGUAGE_MODEL, token_log_probabilities
 from textaug_kit.words import text_key
 
 _ROWS_AT_ONCE = 256
+
+
+class NewText(NamedTuple):
+    """A new text to judge. A generated one has no source."""
+
+    text: str
+    source: str | None
+    label: Any
+
+
+Check = Callable[[Sequence[NewText]], Iterable[bool]]
+"""Says of each draft whether it passes."""
 
 
 def filtered(
@@ -59,7 +74,7 @@ def filtered(
 
     def build(context: Context, **settings: Any) -> Any:
         fitted = inner.with_settings(**settings).fit(context)
-        checks = {why: make(context, limits[name]) for name, why, make in CHECKS if name in limits}
+        checks = {why: make(context, limits[name]) for name, why, make in _CHECKS if name in limits}
         if inner.kind == "generate":
             return lambda wanted: _filter_rows(fitted(wanted), context, checks, near_duplicates)
         return lambda sources: _filter_variants(fitted, sources, context, checks, near_duplicates)
@@ -88,7 +103,7 @@ def _check_limits(limits: dict[str, Any]) -> None:
             raise InputError(f"{name} must be a number, {example}, not {limit!r}.")
 
 
-def _survivors(drafts: Sequence[Draft], context: Context, checks: dict[str, Check]) -> list[int]:
+def _survivors(drafts: Sequence[NewText], context: Context, checks: dict[str, Check]) -> list[int]:
     alive = list(range(len(drafts)))
     for reason, check in checks.items():
         verdicts = list(check([drafts[at] for at in alive])) if alive else []
@@ -136,10 +151,10 @@ def _filter_variants(
 
 def _drafts(
     source: Source, offer: Iterable[Candidate], context: Context
-) -> Iterator[tuple[Candidate, Draft]]:
+) -> Iterator[tuple[Candidate, NewText]]:
     """The distinct candidates that get past the guard; the rest are not worth a model's time."""
     for candidate, text, changes in distinct_variants(source, offer, context.log):
-        yield candidate, Draft(text, source.text, changes.get("label", source.label))
+        yield candidate, NewText(text, source.text, changes.get("label", source.label))
 
 
 def _filter_rows(
@@ -151,11 +166,59 @@ def _filter_rows(
     table, rows = context.training, iter(rows)
     earlier = [text_key(text) for text in table["text"]]
 
-    def draft(row: NewRow) -> Draft:
+    def draft(row: NewRow) -> NewText:
         source = {} if row.source_id is None else table.iloc[row.source_id].dropna()
-        return Draft(row.text, source.get("text"), row.changes.get("label", source.get("label")))
+        return NewText(row.text, source.get("text"), row.changes.get("label", source.get("label")))
 
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         for at in _survivors(list(map(draft, batch)), context, checks):
             if _admit(batch[at].text, earlier, context, near_duplicates):
                 yield batch[at]
+
+
+def _similar(context: Context, least: float) -> Check:
+    context.log.ran(ENCODER)
+
+    def check(drafts: Sequence[NewText]) -> Iterable[bool]:
+        new = embed(draft.text for draft in drafts)
+        cosines = (new * embed(draft.source or draft.text for draft in drafts)).sum(axis=1)
+        if lone := [at for at, draft in enumerate(drafts) if draft.source is None]:
+            cosines[lone] = (new[lone] @ embed(context.training["text"]).T).max(axis=1)
+        return cosines >= least
+
+    return check
+
+
+def _agreeing(context: Context, least: bool | float) -> Check:
+    judge = LabelJudge(context, texts_by_label(context, "label_agreement"))
+
+    def check(drafts: Sequence[NewText]) -> Iterable[bool]:
+        labels = [draft.label for draft in drafts]
+        own, rival = judge.probabilities([draft.text for draft in drafts], labels)
+        return (own >= (rival if least is True else least)) | [label is None for label in labels]
+
+    return check
+
+
+def _fluent(context: Context, most: float) -> Check:
+    context.log.ran(LANGUAGE_MODEL)
+
+    def perplexities(texts: list[str]) -> np.ndarray:
+        logs = (scored.log_probabilities for scored in token_log_probabilities(texts))
+        return np.exp([-row.mean() if len(row) else inf for row in logs])
+
+    def check(drafts: Sequence[NewText]) -> Iterable[bool]:
+        usual = perplexities([draft.source or draft.text for draft in drafts])
+        if lone := [at for at, draft in enumerate(drafts) if draft.source is None]:
+            usual[lone] = np.median(perplexities(context.training["text"].tolist()))
+        return perplexities([draft.text for draft in drafts]) <= most * usual
+
+    return check
+
+
+# The cheapest first, since a draft that fails one is spared the rest.
+_CHECKS: list[tuple[str, str, Callable[..., Check]]] = [
+    ("similarity", "not similar enough", _similar),
+    ("label_agreement", "the judge doubts its label", _agreeing),
+    ("fluency", "not fluent enough", _fluent),
+]
