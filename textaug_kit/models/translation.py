@@ -3,7 +3,7 @@
 import unicodedata
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from textaug_kit.errors import InputError, ModelError
@@ -19,15 +19,21 @@ _LANGUAGES = {
     **T5_LANGUAGES,
     **{"es": "Spanish", "it": "Italian", "nl": "Dutch", "pt": "Portuguese", "ru": "Russian"},
 }
+_THREE_LETTERS = {
+    **{"en": "eng", "de": "deu", "fr": "fra", "es": "spa", "it": "ita", "pt": "por", "nl": "nld"},
+    **{"ro": "ron", "pl": "pol", "ru": "rus", "tr": "tur", "hi": "hin", "ja": "jpn"},
+    **{"ar": "ara arb", "zh": "cmn zho"},
+}
 _MAX_TOKENS = 256
 
 
 @dataclass(frozen=True)
 class Translator:
-    """A model and one direction. T5 is told the direction by a prefix."""
+    """A model and one direction. A prefix tells it to T5, and to a Marian of many targets."""
 
     name: str
     prefix: str = ""
+    note: str = ""  # why it stands in for the default, if it does
 
     def jobs(self, texts: Sequence[str], n: int, beams: int) -> list[Job]:
         """The work of translating each text, with room for a translation twice as long."""
@@ -73,9 +79,24 @@ def named_translator(model: str, source: str, target: str) -> Translator:
         load_tokenizer(name)
     converted(name)
     if kind == "marian":
-        return Translator(name)
+        return Translator(name, _target_token(name, target))
     languages = (_LANGUAGES.get(code, code) for code in (source, target))
     return Translator(name, "translate {} to {}: ".format(*languages))
+
+
+def _target_token(name: str, target: str) -> str:
+    """What a Marian model of several target languages needs at the start of each text."""
+    tokenizer = load_tokenizer(name)
+    codes = [token[2:-2] for token in tokenizer.get_vocab() if token[:2] + token[-2:] == ">><<"]
+    # Older models have two-letter codes, and newer ones three, some with a script: cmn_Hans.
+    wanted = (target, *_THREE_LETTERS.get(target, "").split())
+    fitting = [code for one in wanted for code in sorted(codes) if code.partition("_")[0] == one]
+    if len(codes) > 1 and not fitting and tokenizer.target_lang not in wanted:
+        raise InputError(
+            f"The model {name!r} does not translate into {target!r}. It offers "
+            f"{', '.join(sorted(codes))}."
+        )
+    return f">>{fitting[0]}<< " if fitting else ""
 
 
 def round_trip(
@@ -100,7 +121,9 @@ def _leg(model: str | None, source: str, target: str) -> Translator:
 def _default(marian: str, source: str, target: str) -> Translator:
     try:
         return named_translator(marian, source, target)
-    except ModelError:
+    except ModelError as error:
         if "en" not in (source, target) or not {source, target} <= T5_LANGUAGES.keys():
             raise
-    return named_translator(T5_OUT if source == "en" else T5_BACK, source, target)
+        cause = str(error).partition(": ")[2].partition(". ")[0] or str(error)
+    stand_in = named_translator(T5_OUT if source == "en" else T5_BACK, source, target)
+    return replace(stand_in, note=f"Marian could not be loaded ({cause}), so T5 translated.")

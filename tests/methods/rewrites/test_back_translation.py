@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -93,6 +95,18 @@ def test_marian_is_the_default_and_spacing_between_sentences_is_kept(marian, mon
     assert not new.attrs["summary"]["notes"]
 
 
+def test_a_marian_of_several_targets_is_told_which(marian, tmp_path):
+    folder = Path(shutil.copytree(marian.format(source="en", target="de"), tmp_path / "many"))
+    tokens = list(json.loads((folder / "vocab.json").read_text()))
+    tokens[2:5] = [">>fr<<", ">>deu<<", ">>cmn_Hans<<"]
+    (folder / "vocab.json").write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
+    for token, target in enumerate(["fr", "de", "zh"], start=2):
+        [job] = translation.named_translator(folder, "en", target).jobs(["The dog"], 1, 1)
+        assert job.prompt[0] == token
+    with pytest.raises(InputError, match="offers cmn_Hans, deu, fr"):
+        translation.named_translator(folder, "en", "es")
+
+
 def test_a_named_translator_is_never_swapped(marian, tmp_path):
     with pytest.raises(ModelError, match="absent"):
         run("Hello there", model=str(tmp_path / "absent"))
@@ -111,7 +125,7 @@ def test_bad_settings(settings):
 class Scripted:
     """Stands in for a translator: `change` gives a text's translations."""
 
-    name, prefix = "scripted", ""
+    name, note = "scripted", ""
 
     def __init__(self, change):
         self.change = change
@@ -218,4 +232,4 @@ def test_the_t5_pair_stands_in_for_marian_and_says_so(tmp_path, monkeypatch):
     assert all("猫" in text for text in new["text"][new["source_id"] == 0])
     assert all(text.islower() and text[-1] != "." for text in new["text"][new["source_id"] == 1])
     assert new.attrs["summary"]["models"][:2] == [translation.T5_OUT, translation.T5_BACK]
-    assert "Marian could not be loaded" in tk.summarise(new)
+    assert "Marian could not be loaded (" in tk.summarise(new)

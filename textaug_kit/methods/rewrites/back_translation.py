@@ -61,11 +61,11 @@ def back_translation(
         [round_trip(language, pivot, model, back_model) for pivot in chain]
         for chain in _read_pivots(pivots, language)
     ]
-    for out, back in (trip for route in routes for trip in route):
-        for translator, named in ((out, model), (back, back_model or model)):
-            context.log.ran(translator.name)
-            if translator.prefix and not named:
-                context.log.note("Marian could not be loaded, so T5 models translated instead.")
+    translators = [translator for route in routes for trip in route for translator in trip]
+    for translator in translators:
+        context.log.ran(translator.name)
+    if notes := [translator.note for translator in translators if translator.note]:
+        context.log.note(notes[0])
 
     def rewrite(sentences: Sequence[Sentence]) -> list[list[str]]:
         # Twice as many beams as variants, since about half are copies or fail a check.

@@ -37,7 +37,7 @@ def question_fault(source: Source, question: str) -> str | None:
 
 @register(
     family=FAMILY,
-    paper="Sennrich et al. 2016",
+    paper="Mallinson et al. 2017; Dong et al. 2017",
     kind="rewrite",
     tasks=("questions",),
     needs=("model", "English"),
