@@ -9,27 +9,34 @@ import traceback
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pandas as pd
 import pytest
 
 import textaug_kit as tk
 from textaug_kit.errors import InputError, ModelError
-from textaug_kit.models.chat.endpoint import KEY_VARIABLE, Endpoint
+from textaug_kit.methods.rewrites.chat_replies import extract
+from textaug_kit.models.chat.bills import shared_bills
+from textaug_kit.models.chat.endpoint import FILTERED, KEY_VARIABLE, NO_ANSWER, REFUSED, Endpoint
 from textaug_kit.models.chat.local import LocalChat, Prompt, Reply, chat_model
 
 KEY = "made-up-key-0123456789"
 DROP = object()
 
 
+def completion(content, ending="stop", **message):
+    choice = {"message": {"content": content, **message}, "finish_reason": ending}
+    return 200, {"choices": [choice], "usage": {"prompt_tokens": 11, "completion_tokens": 3}}
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self.headers, body))
-        outcome = self.server.respond(body["messages"][-1]["content"])
+        outcome = self.server.serve(body) or self.server.respond(body["messages"][-1]["content"])
         if outcome is DROP:
             return
         if isinstance(outcome, str):
-            choice = {"message": {"content": outcome}, "finish_reason": "stop"}
-            outcome = 200, {"choices": [choice]}
+            outcome = completion(outcome)
         content = json.dumps(outcome[1]).encode()
         self.send_response(outcome[0])
         self.send_header("Content-Type", "application/json")
@@ -53,6 +60,7 @@ def own_cache(tmp_path, monkeypatch):
 def mock():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.seen, server.respond = [], str.upper
+        server.serve = lambda body: None
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         server.chat = Endpoint("mock", server.url, retries=1)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -136,6 +144,7 @@ def test_the_key_is_in_no_error_log_cache_or_repr(mock, monkeypatch, tmp_path, c
 def test_an_openai_account_is_not_sent_to_another_host(mock, monkeypatch):
     for variable in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
         monkeypatch.setenv(variable, KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Team: {KEY}\nAuthorization: Bearer {KEY}")
     ask(mock.chat, "a")
     assert KEY not in str(mock.seen[0][0])
 
@@ -206,6 +215,172 @@ def test_paraphrase_cleans_or_rejects_what_an_endpoint_says(mock):
     }
 
 
+def lines(chat, texts):
+    prompts = [Prompt(text, max_tokens=16, one_line=True) for text in texts]
+    replies = replace(chat, concurrency=1).reply(prompts)
+    return [[extract(reply.text) for reply in own if reply.finished] for own in replies]
+
+
+def writes(text, layout=lambda text: {"content": text}):
+    """A server that writes the text, one token a character, and obeys the limit and `stop`."""
+
+    def serve(body):
+        limit = body.get("max_tokens") or body["max_completion_tokens"]
+        written = text.partition("\n")[0] if body.get("stop") == ["\n"] else text
+        ending = "length" if len(written) > limit else "stop"
+        return completion(ending=ending, **layout(written[:limit]))
+
+    return serve
+
+
+THOUGHT = "Okay, a greeting.\n" + "Let me see. " * 40 + "</think>\n\nHello"
+
+
+@pytest.mark.parametrize(
+    "serve",
+    [
+        writes("<think>" + THOUGHT),
+        writes(THOUGHT),
+        writes(THOUGHT, lambda text: {"content": text.partition("</think>")[2] or None}),
+        writes(THOUGHT, lambda t: {"content": t.partition("</think>")[2], "reasoning_content": t}),
+    ],
+    ids=["both tags", "closing tag", "hidden", "own field"],
+)
+def test_a_reasoning_model_gets_room_after_one_cut_reply(mock, serve):
+    mock.serve = serve
+    assert lines(mock.chat, "abc") == [["Hello"]] * 3
+    assert len(mock.seen) == 4
+
+
+def test_a_model_that_never_answers_is_stopped_early_and_nothing_is_cached(mock):
+    mock.serve = lambda _: completion("", "length", reasoning="Hmm")
+    with pytest.raises(ModelError, match="reasoning_effort"):
+        lines(mock.chat, map(str, range(50)))
+    assert len(mock.seen) == 9
+    assert lines(mock.chat, "a") == [[]]
+    assert mock.chat.rejected == {NO_ANSWER: 1}
+    mock.serve = lambda _: None
+    assert lines(mock.chat, "a0") == [["A"], ["0"]]
+
+
+def test_a_line_break_stops_a_direct_model_but_never_cuts_off_an_answer(mock):
+    chatty = writes("Here is a paraphrase:\n\nHello")
+    mock.serve = lambda body: chatty(body) if body["messages"][0]["content"] == "c" else None
+    assert lines(mock.chat, "abcd") == [["A"], ["B"], ["Hello"], ["D"]]
+    assert [body.get("stop") for _, body in mock.seen] == [None, ["\n"], ["\n"], None, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "error"),
+    [
+        ("max_tokens", 400, {"message": "Use max_completion_tokens.", "param": "max_tokens"}),
+        ("temperature", 400, {"message": "Unsupported value: 'temperature' must be 1."}),
+        ("seed", 400, {"message": 'Unknown name "seed": Cannot find field.'}),
+        ("seed", 422, {"detail": [{"type": "extra_forbidden", "loc": ["body", "seed"]}]}),
+        ("stop", 400, {"message": "This model has no stopSequences parameter."}),
+    ],
+)
+def test_a_parameter_that_the_server_refuses_is_sent_only_once(mock, name, status, error):
+    mock.serve = lambda body: name in body and (status, {"error": error})
+    assert lines(mock.chat, "abc") == [["A"], ["B"], ["C"]]
+    assert len(mock.seen) == 4
+    assert {"max_tokens", "max_completion_tokens"} & mock.seen[-1][1].keys()
+    assert (f"refuses {name}" in " ".join(mock.chat.notes)) == (name != "max_tokens")
+
+
+def test_draws_stay_apart_on_a_server_that_takes_no_seed(mock):
+    words = iter("xyz")
+    mock.serve = lambda body: "seed" in body and (400, {"error": "No seed"})
+    mock.respond = lambda _: next(words)
+    assert sorted(mock.chat.reply([Prompt("a", n=3)])[0]) == list(map(Reply, "xyz"))
+
+
+def test_the_users_options_win_are_never_dropped_and_key_the_cache(mock):
+    options = {"top_k": 5, "seed": None, "max_completion_tokens": 900}
+    ask(mock.chat, "a")
+    ask(chat_model("mock", mock.url, options=options), "a")
+    body = mock.seen[1][1]
+    assert (body["top_k"], body["max_completion_tokens"]) == (5, 900)
+    assert not {"seed", "max_tokens"} & body.keys()
+    mock.serve = lambda _: (400, {"error": "temperature is too high"})
+    with pytest.raises(ModelError, match="too high"):
+        ask(chat_model("mock", mock.url, options={"temperature": 9}), "a")
+
+
+@pytest.mark.parametrize(
+    "settings", [{"options": "top_p"}, {"options": {"stream": True}}, {"max_requests": -1}]
+)
+def test_bad_settings_of_an_endpoint(mock, settings):
+    for url in (mock.url, None):
+        with pytest.raises(InputError, match=next(iter(settings))):
+            chat_model("mock", url, **settings)
+
+
+TEXTS = [f"the {animal} sleeps here" for animal in ("cat", "dog", "hen", "fox")]
+
+
+def rewording(mock, **settings):
+    mock.respond = lambda text: text.removeprefix("Reword: ").replace("sleeps", "naps")
+    return tk.method("paraphrase", model="mock", endpoint=mock.url, similarity=0, **settings)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "reason"),
+    [
+        ((400, {"error": {"code": "content_filter", "param": "prompt"}}), FILTERED),
+        (completion("the", "content_filter"), FILTERED),
+        (completion(None, refusal="No."), REFUSED),
+    ],
+)
+def test_one_blocked_prompt_is_named_and_the_run_goes_on(mock, outcome, reason):
+    mock.serve = lambda body: "dog" in body["messages"][-1]["content"] and outcome
+    new = tk.augment(TEXTS, rewording(mock), n=1, quiet=True)
+    assert list(new["source_id"]) == [0, 2, 3]
+    assert new.attrs["summary"]["rejected"][reason] == 2
+    assert "'the dog sleeps here'" in tk.summarise(new)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "I can't provide content that mocks anyone.",
+        "I’m unable to write such a message.",
+        "Sorry, I won't generate abuse.",
+        "I cannot help with that request.",
+    ],
+)
+def test_a_refusal_is_no_training_row(mock, refusal):
+    mock.respond = lambda _: refusal
+    rows = pd.DataFrame({"text": ["I can't provide any excuse for you, fool"], "label": "rude"})
+    new = tk.augment(rows, tk.method("few_shot", model="mock", endpoint=mock.url), 1, quiet=True)
+    assert new.empty
+    assert set(new.attrs["summary"]["rejected"]) == {"spoke about the task"}
+
+
+def test_requests_are_announced_counted_and_capped_and_a_rerun_goes_on(mock, caplog):
+    said = []
+    mock.serve = lambda _: said.append(caplog.text)
+    method = rewording(mock, max_requests=5, concurrency=1)
+    first = tk.augment(TEXTS, method, n=1, quiet=True)
+    assert "up to about 8 requests" in said[0]
+    assert (len(mock.seen), len(first)) == (5, 3)
+    assert ": 5, with 55 prompt and 15 completion tokens. It stopped" in tk.summarise(first)
+    second = tk.augment(TEXTS, method, n=1, quiet=True)
+    assert (len(mock.seen), len(second)) == (8, 4)
+    assert tk.summarise(second).endswith(": 3, with 33 prompt and 9 completion tokens.")
+
+
+def test_runs_that_share_a_bill_share_its_cap_and_a_cut_run_fails(mock, caplog):
+    method = rewording(mock, max_requests=7)
+    with shared_bills(rows=4) as bills:
+        assert len(tk.augment(TEXTS[:2], method, n=1)) == 2
+        with pytest.raises(ModelError, match="max_requests=7"):
+            tk.augment(TEXTS[2:], method, n=1)
+        assert len(tk.augment(TEXTS[:2], method, n=1)) == 2  # Cached replies are free.
+    assert [bill.requests for bill in bills.values()] == [len(mock.seen)] == [7]
+    assert caplog.text.count("up to about 8 requests") == 1
+
+
 @pytest.mark.models
 def test_a_real_server_on_loopback(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_DISABLE_UPDATE_CHECK", "1")
@@ -228,4 +403,5 @@ def test_a_real_server_on_loopback(tmp_path, monkeypatch):
         server.kill()
         server.wait()
     assert "Paris" in reply.text
+    assert chat.bill.requests >= 1 and chat.bill.tokens_in > chat.bill.tokens_out > 0
     assert chat.reply([prompt], temperature=0) == [[reply]]  # from the cache, with the server gone

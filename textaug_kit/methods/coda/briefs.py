@@ -9,7 +9,7 @@ import regex
 
 from textaug_kit.edits import Answer, Span
 from textaug_kit.methods.base import Source
-from textaug_kit.methods.generation.accept import label_name
+from textaug_kit.methods.labels import label_name
 from textaug_kit.methods.rewrites.by_sentence import Sentence, choose_sentences
 from textaug_kit.methods.rewrites.match_style import as_prose
 from textaug_kit.models.chat.prompts import Prompt
@@ -92,6 +92,7 @@ class Brief:
             banned=self.banned,
             one_line=True,
             seed=source.seed,
+            subject=self.piece.text,
         )
 
     def _rules(self) -> Iterator[str]:

@@ -21,7 +21,7 @@ from textaug_kit.methods.coda.briefs import (
     short_request,
     syntax_of,
 )
-from textaug_kit.methods.generation.accept import label_name
+from textaug_kit.methods.labels import label_name
 from textaug_kit.methods.rewrites.by_sentence import Sentence
 from textaug_kit.methods.rewrites.match_style import as_prose
 from textaug_kit.models.encoder import embed

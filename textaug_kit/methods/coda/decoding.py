@@ -10,6 +10,7 @@ from textaug_kit.methods.coda.briefs import Brief
 from textaug_kit.methods.coda.checks import Names
 from textaug_kit.methods.coda.steering import Need, Pen, Rules
 from textaug_kit.methods.rewrites.match_style import as_prose
+from textaug_kit.models.chat.endpoint import TOO_LONG
 from textaug_kit.models.chat.local import ChatModel, LocalChat, Prompt, Reply
 from textaug_kit.models.loading import context_length, device, load_tokenizer, own_copy
 from textaug_kit.models.runtime.cache import cached, model_key
@@ -63,13 +64,12 @@ class Writer:
     def reply(
         self, prompts: Sequence[Prompt], rules: Sequence[Rules | None] = (), seed: int = 0
     ) -> list[list[Reply]]:
-        """Each prompt's replies. One that is too long for the model gets unfinished ones."""
+        """Each prompt's replies. One that is too long for the model gets none."""
         chat, rules = self.chat, rules or [None] * len(prompts)
         if not prompts:
             return []
         if not (self.steers and isinstance(chat, LocalChat)):
-            replies = chat.reply(prompts, seed=seed, temperature=self.temperature)
-            return [found or [Reply("", False)] for found in replies]
+            return chat.reply(prompts, seed=seed, temperature=self.temperature)
         ids = [list(chat.job(prompt, self.temperature).prompt) for prompt in prompts]
         order = sorted(range(len(prompts)), key=lambda at: len(ids[at]))
         room = context_length(chat.name)
@@ -97,10 +97,12 @@ class Writer:
         written = cached(
             ["coda drafts", model_key(chat.name), device(), self.temperature], keys, compute
         )
-        replies = [[] for _ in prompts]
+        replies: list[list[Reply]] = [[] for _ in prompts]
         for (at, _), reply in zip(tasks, written, strict=True):
             replies[at].append(Reply(*reply))
-        return [found or [Reply("", False)] for found in replies]
+        if lost := sum(prompt.n for prompt in prompts) - len(tasks):
+            chat.rejected[TOO_LONG] += lost
+        return replies
 
 
 @cache

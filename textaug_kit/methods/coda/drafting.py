@@ -12,10 +12,10 @@ from textaug_kit.methods.coda.briefs import Brief, pieces_of
 from textaug_kit.methods.coda.checks import REASONS, Draft, check
 from textaug_kit.methods.coda.decoding import rules_for
 from textaug_kit.methods.coda.planning import Planner
-from textaug_kit.methods.generation.accept import label_shares
+from textaug_kit.methods.labels import LabelJudge, texts_by_label
 from textaug_kit.methods.rewrites.by_sentence import Sentence, is_mostly_latin
+from textaug_kit.methods.rewrites.chat_replies import announce
 from textaug_kit.methods.rewrites.match_style import wording
-from textaug_kit.models.linear import Classifier, embedding_features, fit_linear
 
 _NOTE = "Constraints met by CoDa's drafts: "
 
@@ -37,7 +37,12 @@ class Drafter:
 
     def __call__(self, sources: Sequence[Source]) -> Iterator[Iterator[Candidate]]:
         chosen = [self._pieces(source) for source in sources]
-        drafts = iter(self._write([piece for pieces in chosen for piece in pieces]))
+        every = [piece for pieces in chosen for piece in pieces]
+        # Beside its drafts, a piece may need an abstract, and a label the names of its concepts.
+        requests = sum(self.rounds * piece.source.wanted + 1 for piece in every)
+        requests += sum(map(len, self.planner.phrases.values()))
+        announce(self.planner.writer.chat, self.context, requests, len(sources))
+        drafts = iter(self._write(every))
         notes = self.context.log.notes
         notes[:] = [note for note in notes if not note.startswith(_NOTE)]
         if rates := [f"{n} {self.met[n] / self.asked[n]:.0%}" for n in REASONS if self.asked[n]]:
@@ -89,15 +94,13 @@ class Drafter:
         return sorted(sound, key=lambda draft: -sum(draft.met.values()))
 
     @cached_property
-    def _judge(self) -> Classifier | None:
-        rows = self.context.training[["text", "label"]].dropna()
-        if not self.confidence or rows["label"].nunique() < 2:
-            return None
-        return fit_linear(rows, embedding_features)
+    def _judge(self) -> LabelJudge | None:
+        groups = texts_by_label(self.context, "coda") if self.confidence else {}
+        return LabelJudge(self.context, groups) if len(groups) > 1 else None
 
     def _check_label(self, label: Any, drafts: Sequence[Draft]) -> None:
         if label is not None and (judge := self._judge):
-            shares = label_shares(judge, [draft.text or "." for draft in drafts], label)
+            shares = judge.shares([draft.text or "." for draft in drafts], label)
             for draft, share in zip(drafts, shares.tolist(), strict=True):
                 draft.met["label"] = share >= self.confidence
 

@@ -1,5 +1,6 @@
 """CoDa: a chat model writes a new text under constraints that are read off a real one."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -13,9 +14,9 @@ from textaug_kit.methods.coda.checks import REASONS, Draft
 from textaug_kit.methods.coda.decoding import Writer
 from textaug_kit.methods.coda.drafting import Drafter
 from textaug_kit.methods.coda.planning import Planner
+from textaug_kit.methods.rewrites.chat_replies import open_chat
 from textaug_kit.methods.runner.rows import read_sources
 from textaug_kit.methods.spans.mentions import training_rows
-from textaug_kit.models.chat.local import chat_model
 from textaug_kit.models.encoder import ENCODER
 from textaug_kit.models.masked.fill import MASKED_MODEL
 
@@ -37,6 +38,8 @@ def coda(
     model: str | None = None,
     endpoint: str | None = None,
     concurrency: int = 4,
+    max_requests: int | None = None,
+    options: Mapping[str, Any] | None = None,
     temperature: float = 0.5,
     rounds: int = 3,
     confidence: float = 0.5,
@@ -55,8 +58,9 @@ def coda(
             raise unknown(f"choice for {name}:", mode, MODES)
     if prompt not in PROMPTS:
         raise unknown("choice for prompt:", prompt, PROMPTS)
-    writer = Writer(chat_model(model, endpoint, concurrency), temperature)
-    for name in (writer.chat.name, ENCODER, MASKED_MODEL):
+    chat = open_chat(context, "coda", model, endpoint, concurrency, max_requests, options)
+    writer = Writer(chat, temperature)
+    for name in (ENCODER, MASKED_MODEL):
         context.log.ran(name)
     # Small models recite a list of rules, and need no telling of what decoding enforces.
     short = prompt == "short" or (prompt == "auto" and bool(enforce) and writer.steers)

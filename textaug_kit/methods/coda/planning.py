@@ -103,7 +103,7 @@ class Planner:
             for text in texts
         ]
         return {
-            text: (reply.finished and extract(reply.text).rstrip("."))
+            text: (replies and replies[0].finished and extract(replies[0].text).rstrip("."))
             or " ".join(text.split()[:12])
-            for text, [reply] in zip(texts, self.writer.reply(prompts), strict=True)
+            for text, replies in zip(texts, self.writer.reply(prompts), strict=True)
         }

@@ -1,51 +1,64 @@
 """What generators share: asking for each label's texts, and keeping the ones that are sound."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from math import ceil
 from random import Random
-from typing import Any
-
-import numpy as np
-import pandas as pd
-import regex
+from typing import Any, TypeVar
 
 from textaug_kit.errors import check_between, check_positive
 from textaug_kit.methods.base import Context, Maker, NewRow
+from textaug_kit.methods.catalogue import register
+from textaug_kit.methods.labels import LabelJudge, texts_by_label
+from textaug_kit.methods.labels import label_name as label_name
 from textaug_kit.methods.rewrites.by_sentence import repeats
 from textaug_kit.methods.rewrites.chat_replies import extract, is_about_the_task
 from textaug_kit.methods.rewrites.match_style import tidy, wording
 from textaug_kit.models.decoding.ctranslate import Reply
-from textaug_kit.models.encoder import ENCODER
-from textaug_kit.models.linear import Classifier, embedding_features, fit_linear
 from textaug_kit.seeds import derive_seed
 from textaug_kit.words import word_list
 
 ROUNDS = 3
 _SURPLUS = 1.5  # texts drawn for each one that is missing
 _STYLE_ROWS = 200
+_PER_PROMPT = 4  # samples that share a prompt, and so the cost of reading it
+_SHOWN_CHARACTERS = 600  # Longer examples are shown only where a class has no others.
 
 Write = Callable[[Mapping[Any, int], int], Mapping[Any, Sequence[Reply]]]
 """Takes how many texts to draw for each label, and a seed, and gives the model's replies."""
 
 
-def texts_by_label(context: Context, method: str) -> dict[Any, list[str]]:
-    """The distinct training texts of each label."""
-    groups: dict[Any, dict[str, None]] = defaultdict(dict)
-    for text, label in zip(context.training["text"], context.labels(method), strict=True):
-        if label is not None and text.strip():
-            groups[label][text] = None
-    return {label: list(texts) for label, texts in groups.items()}
+Request = TypeVar("Request")
+generator = partial(
+    register, family="label-conditioned generation", kind="generate", tasks=("classification",)
+)
 
 
-def label_name(label: Any) -> str:
-    """A label as words.
+def writer(
+    request: Callable[[Any, int, Random], Request],
+    run: Callable[[list[Request], int], list[list[Reply]]],
+) -> Write:
+    """`request(label, n, rng)` asks for `n` texts, and `run(requests, seed)` answers them all."""
 
-    >>> label_name("AddToPlaylist"), label_name("card_arrival")
-    ('add to playlist', 'card arrival')
-    """
-    return regex.sub(r"_|(?<=\p{Ll})(?=\p{Lu})", " ", str(label)).lower()
+    def write(counts: Mapping[Any, int], seed: int) -> dict[Any, list[Reply]]:
+        rng = Random(seed)
+        labels = [label for label, n in counts.items() for _ in range(ceil(n / _PER_PROMPT))]
+        requests = [request(label, _PER_PROMPT, rng) for label in labels]
+        found: dict[Any, list[Reply]] = {label: [] for label in counts}
+        for label, replies in zip(labels, run(requests, seed), strict=True):
+            found[label] += replies
+        return found
+
+    return write
+
+
+def pick_examples(texts: Sequence[str], count: int, rng: Random) -> list[str]:
+    """Up to `count` of the texts, each on one line, leaving out long ones where it can."""
+    drawn = rng.sample(texts, min(len(texts), 4 * ceil(count)))
+    short = [text for text in drawn if len(text) <= _SHOWN_CHARACTERS] or [min(drawn, key=len)]
+    return [" ".join(text.split()) for text in short[: ceil(count)]]
 
 
 def sifted(
@@ -94,25 +107,16 @@ def _ranker(
     """Drops the texts whose label is in doubt, and puts the surest first."""
     if not confidence or len(groups) < 2:
         return lambda texts, _: texts
-    rows = [(text, label) for label, texts in groups.items() for text in texts]
-    judge = fit_linear(pd.DataFrame(rows, columns=["text", "label"]), embedding_features)
-    context.log.ran(ENCODER)
+    judge = LabelJudge(context, groups)
 
     def rank(texts: list[str], label: Any) -> list[str]:
-        share = label_shares(judge, texts, label)
+        share = judge.shares(texts, label)
         kept = [at for at in (-share).argsort(kind="stable") if share[at] >= confidence]
         if len(kept) < len(texts):
             context.log.rejected["label in doubt"] += len(texts) - len(kept)
         return [texts[at] for at in kept]
 
     return rank
-
-
-def label_shares(judge: Classifier, texts: Sequence[str], label: Any) -> np.ndarray:
-    """The label's share against its best rival alone, so one threshold suits 2 classes and 77."""
-    chances, column = judge.predict_proba(texts), judge.classes.index(label)
-    own, rival = chances[:, column], np.delete(chances, column, axis=1).max(axis=1)
-    return own / (own + rival)
 
 
 def _whole_and_new(

@@ -1,19 +1,16 @@
 """New texts for a label, from a chat model that is shown a few of the label's texts."""
 
+from collections.abc import Mapping
 from random import Random
 from typing import Any
 
 from textaug_kit.errors import check_positive
 from textaug_kit.methods.base import Context, Maker
-from textaug_kit.methods.generation.accept import label_name, sifted, texts_by_label
-from textaug_kit.methods.generation.requests import (
-    generator,
-    pick_examples,
-    room_for,
-    writer,
-)
+from textaug_kit.methods.generation.accept import ROUNDS, generator, pick_examples, sifted, writer
+from textaug_kit.methods.labels import label_name, texts_by_label
+from textaug_kit.methods.rewrites.chat_replies import announce, open_chat, room_for
 from textaug_kit.methods.rewrites.match_style import as_prose, wording
-from textaug_kit.models.chat.local import Prompt, Reply, chat_model
+from textaug_kit.models.chat.local import Prompt, Reply
 
 SUMMARISER = "google/flan-t5-base"
 
@@ -27,6 +24,8 @@ def few_shot(
     model: str | None = None,
     endpoint: str | None = None,
     concurrency: int = 4,
+    max_requests: int | None = None,
+    options: Mapping[str, Any] | None = None,
     examples: int = 3,
     temperature: float = 0.9,
     confidence: float = 0.7,
@@ -34,8 +33,8 @@ def few_shot(
 ) -> Maker:
     """Asks a chat model for new texts, given a label's name and a few of its examples."""
     check_positive(examples=examples)
-    chat, groups = chat_model(model, endpoint, concurrency), texts_by_label(context, "few_shot")
-    context.log.ran(chat.name)
+    chat = open_chat(context, "few_shot", model, endpoint, concurrency, max_requests, options)
+    groups = texts_by_label(context, "few_shot")
 
     def prompt(label: Any, n: int, rng: Random) -> Prompt:
         shown = pick_examples(groups[label], examples, rng)
@@ -48,9 +47,11 @@ def few_shot(
             n=n,
             max_tokens=room_for(shown),
             one_line=True,
+            subject=" / ".join(shown),
         )
 
     def run(prompts: list[Prompt], seed: int) -> list[list[Reply]]:
+        announce(chat, context, ROUNDS * sum(asked.n for asked in prompts))
         return chat.reply(prompts, seed=seed, temperature=temperature)
 
     return sifted(context, "few_shot", writer(prompt, run), confidence, weight)
@@ -66,6 +67,8 @@ def summarising(
     model: str = SUMMARISER,
     endpoint: str | None = None,
     concurrency: int = 4,
+    max_requests: int | None = None,
+    options: Mapping[str, Any] | None = None,
     examples: int = 3,
     temperature: float = 0.9,
     confidence: float = 0.7,
@@ -74,8 +77,8 @@ def summarising(
     """Summarises a few texts of one label into a new one."""
     check_positive(examples=examples)
     named = None if endpoint and model == SUMMARISER else model
-    chat, groups = chat_model(named, endpoint, concurrency), texts_by_label(context, "summarising")
-    context.log.ran(chat.name)
+    chat = open_chat(context, "summarising", named, endpoint, concurrency, max_requests, options)
+    groups = texts_by_label(context, "summarising")
 
     def prompt(label: Any, n: int, rng: Random) -> Prompt:
         shown = [as_prose(text) for text in pick_examples(groups[label], examples, rng)]
@@ -84,10 +87,11 @@ def summarising(
         return Prompt(request, n=n, max_tokens=room_for(shown), one_line=True)
 
     def run(prompts: list[Prompt], seed: int) -> list[list[Reply]]:
+        announce(chat, context, ROUNDS * sum(asked.n for asked in prompts))
         replies = chat.reply(prompts, seed=seed, temperature=temperature)
         kept = [
-            [reply for reply in options if wording(reply.text) not in wording(asked.text)]
-            for asked, options in zip(prompts, replies, strict=True)
+            [reply for reply in own if wording(reply.text) not in wording(asked.text)]
+            for asked, own in zip(prompts, replies, strict=True)
         ]
         if quoted := sum(map(len, replies)) - sum(map(len, kept)):
             context.log.rejected["only quoted its examples"] += quoted

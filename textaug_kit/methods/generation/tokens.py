@@ -8,7 +8,8 @@ import regex
 
 from textaug_kit.errors import InputError
 from textaug_kit.methods.base import Context, Maker, Source
-from textaug_kit.methods.generation.accept import sifted, texts_by_label
+from textaug_kit.methods.generation.accept import sifted
+from textaug_kit.methods.labels import texts_by_label
 from textaug_kit.methods.runner.rows import read_sources
 from textaug_kit.models.decoding.ctranslate import Reply
 

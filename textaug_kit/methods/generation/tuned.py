@@ -7,9 +7,8 @@ from typing import Any
 
 from textaug_kit.errors import ModelError, check_positive
 from textaug_kit.methods.base import Context, Maker
-from textaug_kit.methods.generation.accept import sifted, texts_by_label
-from textaug_kit.methods.generation.requests import generator, pick_examples, writer
-from textaug_kit.methods.guided.keywords import class_keywords
+from textaug_kit.methods.generation.accept import generator, pick_examples, sifted, writer
+from textaug_kit.methods.labels import class_keywords, texts_by_label
 from textaug_kit.models.decoding.ctranslate import Job, Reply, Search
 from textaug_kit.models.decoding.fallback import favour, generate
 from textaug_kit.models.decoding.tuned_generator import WINDOW, TunedGenerator

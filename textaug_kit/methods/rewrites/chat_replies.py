@@ -1,8 +1,19 @@
-"""Finds the text that was asked for in a chat model's reply."""
+"""What the methods that ask a chat model share: the model, and reading its replies."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import regex
 
-_THINKING = regex.compile(r"<think>.*?(?:</think>|\Z)", regex.S)
+from textaug_kit.methods.base import Context
+from textaug_kit.methods.runner.rows import BATCH_ROWS
+from textaug_kit.models.chat.bills import bill_for
+from textaug_kit.models.chat.endpoint import Endpoint
+from textaug_kit.models.chat.local import ChatModel, chat_model
+from textaug_kit.models.chat.prompts import without_reasoning
+
+_MAX_REPLY_TOKENS = 512
 _TASK_WORD = r"(?:paraphras|rewrit|rephras|reword)\w*|version|text|sentence|example|summary"
 # A colon alone marks no preamble: "6:30" and "Note: it is shut" are part of the text.
 _PREAMBLE = regex.compile(
@@ -16,12 +27,45 @@ _PREAMBLE = regex.compile(
     regex.I | regex.X,
 )
 _QUOTED = regex.compile(r"""\A(?:"([^"]*)"|“([^“”]*)”|'(.*)'|\*\*(.*)\*\*|`(.*)`)\.?\Z""")
+# The verb's object is part of the match, so a source's own "I can't create a PIN" excuses no other.
+_REFUSAL = (
+    r"I(?: can(?:not| not|['’]t)| won['’]t| will not| must decline to"
+    r"|(?: am|['’]m) (?:unable|not able|not going|not allowed) to)"
+    r" (?:assist|comply|fulfil+|engage|participate|promote|do that|help (?:you )?with"
+    r"|(?:provide|create|generate|write|produce)(?: (?:an?|the|any))? \w+)"
+    r"|I(?: am|['’]m) not comfortable \w+ing|I apologi[sz]e, but|against my (?:guidelines|policy)"
+)
 _ABOUT_THE_TASK = regex.compile(
     r"\b(?:(?:paraphras|rewrit|rephras|reword)\w*|as an AI|language model|I(?: am|['’]m) sorry, but"
-    r"|I can(?:not|['’]t) (?:assist|comply|fulfil+)|(?:other|different) words)\b"
+    rf"|{_REFUSAL}|(?:other|different) words)\b"
     r"|<\|\w+\|>|</s>|<extra_id_\d+>|\ufffd",
     regex.I,
 )
+
+
+def open_chat(
+    context: Context,
+    method: str,
+    model: str | None,
+    endpoint: str | None,
+    concurrency: int,
+    max_requests: int | None,
+    options: Mapping[str, Any] | None,
+) -> ChatModel:
+    """A method's chat model, which enters what it loses and what it costs in the run's log."""
+    chat = chat_model(model, endpoint, concurrency, max_requests, options)
+    chat = replace(chat, rejected=context.log.rejected)
+    if isinstance(chat, Endpoint):
+        bill = bill_for(method, chat.name, max_requests, len(context.training))
+        chat = replace(chat, notes=context.log.notes, bill=bill)
+    context.log.ran(chat.name)
+    return chat
+
+
+def announce(chat: ChatModel, context: Context, requests: int, batch: int = 0) -> None:
+    """Says what a run will cost, from the `requests` of all its rows or of its first `batch`."""
+    if isinstance(chat, Endpoint):
+        chat.bill.announce(requests, batch if batch == BATCH_ROWS else len(context.training))
 
 
 def extract(reply: str, source: str = "") -> str:
@@ -32,7 +76,7 @@ def extract(reply: str, source: str = "") -> str:
     >>> extract('Sure! Here is a paraphrase:\\n\\n"We meet at 6:30."\\nI hope that helps.')
     'We meet at 6:30.'
     """
-    text = _THINKING.sub("", reply).strip()
+    text = without_reasoning(reply)
     own = _PREAMBLE.match(source)
     while (found := _PREAMBLE.match(text)) and not (own and own[0].lower() == found[0].lower()):
         text = text[found.end() :]
@@ -49,3 +93,9 @@ def is_about_the_task(text: str, source: str = "") -> bool:
     (True, False)
     """
     return any(found.lower() not in source.lower() for found in _ABOUT_THE_TASK.findall(text))
+
+
+def room_for(texts: Sequence[str]) -> int:
+    """Enough tokens for a reply somewhat longer than these texts, at about 3 bytes a token."""
+    longest = max(len(text.encode(errors="replace")) for text in texts)
+    return min(_MAX_REPLY_TOKENS, longest // 3 + 8)

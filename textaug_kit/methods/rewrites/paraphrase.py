@@ -1,17 +1,23 @@
 """Rewording by an instruction model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import regex
 
 from textaug_kit.methods.base import Context, Proposer
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.generation.requests import room_for
 from textaug_kit.methods.rewrites.by_sentence import Sentence, is_mostly_latin, sentence_by_sentence
-from textaug_kit.methods.rewrites.chat_replies import extract, is_about_the_task
+from textaug_kit.methods.rewrites.chat_replies import (
+    announce,
+    extract,
+    is_about_the_task,
+    open_chat,
+    room_for,
+)
 from textaug_kit.methods.rewrites.match_style import as_prose, wording
-from textaug_kit.models.chat.local import Prompt, Reply, chat_model
+from textaug_kit.models.chat.local import Prompt
 from textaug_kit.words import word_list
 
 MAX_DRAWS = 32  # for one sentence: they are decoded together, so this bounds memory
@@ -53,20 +59,23 @@ def paraphrase(
     model: str | None = None,
     endpoint: str | None = None,
     concurrency: int = 4,
+    max_requests: int | None = None,
+    options: Mapping[str, Any] | None = None,
     temperature: float = 0.7,
     similarity: float = 0.75,
 ) -> Proposer:
     """Has an instruction model, on this machine or behind an endpoint, reword each sentence."""
-    chat = chat_model(model, endpoint, concurrency)
-    context.log.ran(chat.name)
+    chat = open_chat(context, "paraphrase", model, endpoint, concurrency, max_requests, options)
 
     def rewrite(sentences: Sequence[Sentence]) -> list[list[str]]:
         rows = [row for row, sentence in enumerate(sentences) if is_mostly_latin(sentence.text)]
         prompts = [_prompt(sentences[row], chat.takes_turns) for row in rows]
+        batch = len({id(sentence.source) for sentence in sentences})
+        announce(chat, context, sum(prompt.n for prompt in prompts), batch)
         kept: list[list[str]] = [[] for _ in sentences]
         for row, replies in zip(rows, chat.reply(prompts, temperature=temperature), strict=True):
             sentence = sentences[row]
-            for raw, finished in replies or [Reply("", False)]:
+            for raw, finished in replies:
                 text = extract(raw, sentence.text)
                 if reason := _fault(text, sentence.text) if finished else "too long or too short":
                     context.log.rejected[reason] += 1
@@ -85,6 +94,7 @@ def _prompt(sentence: Sentence, takes_turns: bool) -> Prompt:
         n=min(2 * sentence.source.wanted, MAX_DRAWS),
         max_tokens=room_for([text]),
         one_line=True,
+        subject=sentence.text,
         seed=sentence.source.seed,
     )
     if not takes_turns:

@@ -9,7 +9,7 @@ from textaug_kit.edits import Edit
 from textaug_kit.errors import InputError
 from textaug_kit.methods.base import Context, Proposer, Source
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.generation.accept import label_name
+from textaug_kit.methods.labels import label_name
 from textaug_kit.methods.replacing import follows_article
 from textaug_kit.methods.substitution.allowed_words import (
     open_words,

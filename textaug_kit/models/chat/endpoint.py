@@ -1,36 +1,83 @@
 """A chat model behind an OpenAI-compatible URL. Nothing else in the kit sends text anywhere."""
 
+import json
 import os
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from textaug_kit.errors import InputError, ModelError
-from textaug_kit.models.chat.prompts import Prompt
+from textaug_kit.models.chat.bills import Bill, CapReached
+from textaug_kit.models.chat.prompts import Prompt, without_reasoning
 from textaug_kit.models.decoding.ctranslate import Reply
 from textaug_kit.models.runtime.cache import cached
 from textaug_kit.seeds import derive_seed
 
 KEY_VARIABLE = "TEXTAUG_KIT_API_KEY"
 MAX_CONCURRENCY = 64
+REASONING_TOKENS = 4096
+TOO_LONG = "too long for the model"
+FILTERED = "stopped by the endpoint's content filter"
+REFUSED = "refused by the model"
+NO_ANSWER = "the model gave no answer"
 _OPENAI_HOST = "api.openai.com"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # Hosted models write longer than asked, and an unused allowance costs nothing.
 _SPARE_TOKENS = 32
+_MOST_UNANSWERED = 8  # with no answer among them, after which more would be money wasted
+_LIMITS = ("max_tokens", "max_completion_tokens")
+_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+_GREETING = re.compile(r"(?:sure|certainly|of course|okay|absolutely)\W*", re.I)
+# Error messages that blame one prompt, and not the run.
+_PROMPT_FAULTS = {
+    FILTERED: re.compile(r"content[_ ](?:filter|policy|management)|invalid_prompt", re.I),
+    TOO_LONG: re.compile(r"context[_ ](?:length|size|window)", re.I),
+}
+
+
+class _NoReply(Exception):
+    """One prompt got nothing worth storing. The message is the reason under which it is counted."""
+
+
+class _Completion(NamedTuple):
+    content: str
+    ending: str
+    refused: bool
+    reasoned: bool
+
+
+@dataclass
+class _Habits:
+    """What the server's answers have shown so far."""
+
+    refuses: set[str] = field(default_factory=set)  # parameters that it answered with an error
+    reasons: bool = False
+    # Whether its answers start at once, so that a line break may end them. None until the first.
+    is_direct: bool | None = None
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """The key is read from the environment for each run, and is never held here."""
+    """The key is read from the environment for each run, and is never held here.
+
+    `options` go into each request's body. They replace the kit's own, and None leaves one out.
+    """
 
     model: str
     url: str
     concurrency: int = 4
     retries: int = 5
     timeout: float = 120.0
+    options: Mapping[str, Any] = field(default_factory=dict)
+    bill: Bill = field(default_factory=Bill, compare=False, repr=False)
+    rejected: Counter[str] = field(default_factory=Counter, compare=False, repr=False)
+    notes: list[str] = field(default_factory=list, compare=False, repr=False)
+    _habits: _Habits = field(default_factory=_Habits, init=False, compare=False, repr=False)
     enforces = False  # whether `min_tokens`, `banned` and `start` are obeyed
     takes_turns = True
 
@@ -47,6 +94,12 @@ class Endpoint:
             raise InputError(f"endpoint takes no password or query: put the key in {KEY_VARIABLE}.")
         if self.concurrency not in range(1, MAX_CONCURRENCY + 1):
             raise InputError(f"concurrency is 1 to {MAX_CONCURRENCY}, not {self.concurrency!r}.")
+        try:
+            json.dumps({**self.options})
+        except (TypeError, ValueError):
+            raise InputError('options is a dict of JSON values, such as {"top_p": 0.9}.') from None
+        if fixed := sorted({"model", "messages", "stream", "n"} & set(self.options)):
+            raise InputError(f"options cannot set {fixed[0]}: the method does.")
 
     @property
     def name(self) -> str:
@@ -56,30 +109,65 @@ class Endpoint:
     def reply(
         self, prompts: Sequence[Prompt], *, seed: int = 0, temperature: float = 0.7
     ) -> list[list[Reply]]:
-        """Each prompt's `n` replies. Each is stored as it arrives, so a failed run resumes."""
+        """Each prompt's `n` replies, less those that are counted in `rejected`.
+
+        Each is stored as it arrives, so a run that fails or reaches its cap resumes.
+        """
         # One request a reply, since many servers ignore `n`.
         tasks = [(prompt, draw) for prompt in prompts for draw in range(prompt.n)]
-        key, stop = self._key(), Event()
+        key, stop, answered, unanswered = self._key(), Event(), Event(), []
 
-        def answer(task: tuple[Prompt, int]) -> Reply:
+        def answer(task: tuple[Prompt, int]) -> Reply | str:
             if stop.is_set():
-                return Reply("", False)  # Never read: the failure that set `stop` is raised.
+                return ""  # Never read: the failure that set `stop` is raised.
             request = self._request(*task, seed, temperature)
             try:
-                [found] = cached(
-                    ["endpoint", self.url], [request], lambda _: [self._send(client, request, key)]
+                [(text, finished)] = cached(
+                    ["endpoint replies", self.url, dict(self.options)],
+                    [request],
+                    lambda _: [self._ask(client, request, key)],
                 )
+            except (_NoReply, CapReached) as reason:
+                if str(reason) == NO_ANSWER:
+                    unanswered.append(task)
+                if len(unanswered) >= _MOST_UNANSWERED and not answered.is_set():
+                    stop.set()
+                    raise self._failure(
+                        "its replies hold no answer. If it spends its tokens on reasoning, set "
+                        "reasoning_effort or a higher max_completion_tokens in options"
+                    ) from None
+                return str(reason)
             except BaseException:
                 stop.set()
                 raise
-            return Reply(*found)
+            answered.set()
+            return REFUSED if text is None else Reply(text, finished)
 
         with self._client(key) as client, ThreadPoolExecutor(int(self.concurrency)) as pool:
             try:
-                replies = iter(list(pool.map(answer, tasks)))
+                outcomes = list(pool.map(answer, tasks))
             finally:
                 stop.set()
-        return [[next(replies) for _ in range(prompt.n)] for prompt in prompts]
+        self._record([prompt for prompt, _ in tasks], outcomes)
+        left = iter(outcomes)
+        return [
+            [one for _ in range(prompt.n) if isinstance(one := next(left), Reply)]
+            for prompt in prompts
+        ]
+
+    def _record(self, prompts: Sequence[Prompt], outcomes: Sequence[Reply | str]) -> None:
+        self.rejected.update(outcome for outcome in outcomes if isinstance(outcome, str))
+        notes = []
+        for reason in (FILTERED, REFUSED):
+            pairs = zip(prompts, outcomes, strict=True)
+            named = dict.fromkeys(one.subject or one.text for one, why in pairs if why == reason)
+            if named:
+                shown = ", ".join(repr(text[:80]) for text in list(named)[:3])
+                notes.append(f"Prompts {reason}: {len(named):,}, such as {shown}.")
+        if dropped := sorted(self._habits.refuses - set(_LIMITS)):
+            notes.append(f"The endpoint refuses {' and '.join(dropped)}, so its own default held.")
+        self.notes.extend(note for note in notes if note not in self.notes)
+        self.bill.settle(self.notes)
 
     def _key(self) -> str:
         """OPENAI_API_KEY goes to OpenAI alone, and only over TLS."""
@@ -95,42 +183,92 @@ class Endpoint:
         import openai
 
         parts = urlsplit(self.url)
-        # The client would otherwise pass on the account that the environment names.
-        account = () if parts.hostname == _OPENAI_HOST else ("Organization", "Project")
+
+        def drop_account(request: Any) -> None:
+            """The client adds headers from OPENAI_* variables, which are for OpenAI alone."""
+            if (parts.scheme, parts.hostname) != ("https", _OPENAI_HOST):
+                for header in set(request.headers) - _HEADERS:
+                    del request.headers[header]
+                request.headers["Host"] = request.url.netloc.decode()
+                request.headers["Authorization"] = f"Bearer {key or 'none'}"
+
         return openai.OpenAI(
             base_url=self.url,
             api_key=key or "none",  # Given no key, the client would send OPENAI_API_KEY.
             max_retries=self.retries,
             timeout=self.timeout,
-            default_headers={f"OpenAI-{header}": openai.Omit() for header in account},
             # A redirect, or a proxy in front of loopback, would carry texts to another host.
             http_client=openai.DefaultHttpxClient(
-                follow_redirects=False, trust_env=parts.hostname not in _LOOPBACK
+                follow_redirects=False,
+                trust_env=parts.hostname not in _LOOPBACK,
+                event_hooks={"request": [drop_account]},
             ),
         )
 
     def _request(self, prompt: Prompt, draw: int, seed: int, temperature: float) -> dict[str, Any]:
-        is_openai = urlsplit(self.url).hostname == _OPENAI_HOST
-        limit = "max_completion_tokens" if is_openai else "max_tokens"
+        """What is asked, whatever the server turns out to take. It is the key in the cache."""
         return {
             "model": self.model,
             "messages": prompt.messages(),
             "temperature": temperature,
             "seed": derive_seed(seed, prompt.seed, prompt.text, draw) % 2**31,
-            limit: prompt.max_tokens + _SPARE_TOKENS,
+            "max_tokens": prompt.max_tokens + _SPARE_TOKENS,
+            "stop": ["\n"] if prompt.one_line else None,
         }
 
-    def _send(self, client: Any, request: dict[str, Any], key: str) -> Reply:
+    def _body(self, request: Mapping[str, Any], roomy: bool) -> dict[str, Any]:
+        """The request as this server takes it, with room to reason if `roomy`."""
+        body, habits = dict(request), self._habits
+        limit = body.pop("max_tokens") + REASONING_TOKENS * roomy
+        names = _LIMITS[urlsplit(self.url).hostname == _OPENAI_HOST :]
+        if self.options.keys().isdisjoint(_LIMITS):
+            body |= dict.fromkeys([n for n in names if n not in habits.refuses][:1], limit)
+        if roomy or not habits.is_direct:
+            body["stop"] = None
+        body = {name: body[name] for name in body if name not in habits.refuses} | {**self.options}
+        return {name: value for name, value in body.items() if value is not None}
+
+    def _ask(self, client: Any, request: dict[str, Any], key: str) -> tuple[str | None, bool]:
+        """The answer (None for a refusal), and whether it is whole.
+
+        Servers differ in what they take and do not say so beforehand, so a request that shows a
+        new habit is sent again, adapted to it.
+        """
+        habits = self._habits
+        roomy, own_limit = habits.reasons, not self.options.keys().isdisjoint(_LIMITS)
+        while True:
+            body = self._body(request, roomy)
+            if (choice := self._send(client, body, key)) is None:
+                continue
+            content, ending, refused, reasoned = choice
+            if ending == "content_filter":
+                raise _NoReply(FILTERED)
+            if refused:
+                return None, True
+            text, whole = without_reasoning(content), ending != "length"
+            habits.reasons |= reasoned or not (text or whole)
+            opening = content.partition("\n")[0].strip()
+            preamble = not opening or opening.endswith(":") or bool(_GREETING.fullmatch(opening))
+            if "stop" in body.keys() - self.options.keys() and (preamble or habits.reasons):
+                habits.is_direct = False
+            elif not (whole or roomy or (text and habits.is_direct is not None) or own_limit):
+                roomy = True  # Reasoning can look like any other text until its closing tag.
+            elif not text:
+                raise _NoReply(NO_ANSWER)
+            else:
+                if habits.is_direct is None:
+                    habits.is_direct = not (habits.reasons or preamble)
+                return text, whole
+
+    def _send(self, client: Any, body: Mapping[str, Any], key: str) -> _Completion | None:
+        """The server's completion, or None if it turned down a parameter, which is now known."""
         import openai
 
-        def without_key(text: str) -> str:
-            # A dummy key of a few letters, as local servers take, may well be a word.
-            return text.replace(key, "[key]") if len(key) >= 8 else text
-
+        self.bill.charge()
         try:
-            choice = client.chat.completions.create(**request).choices[0]
-            text = without_key(choice.message.content or "").strip()
-            return Reply(text, choice.finish_reason not in ("length", "content_filter"))
+            found = client.chat.completions.create(model=self.model, messages=[], extra_body=body)
+            self.bill.count(found.usage)
+            return _read(found, key)
         except (openai.AuthenticationError, openai.PermissionDeniedError) as error:
             # Such a message often quotes part of the key.
             cause = f"it refused access ({error.status_code}); check {KEY_VARIABLE}"
@@ -138,13 +276,40 @@ class Endpoint:
                 cause += " or OPENAI_API_KEY"
         except openai.APIStatusError as error:
             said = error.message.replace(key, "[key]") if key else error.message
+            if error.status_code in (400, 422) and self._learn_from(said, body):
+                return None
             cause = f"it answered {error.status_code} ({' '.join(said.split())[:200]})"
         except openai.APIConnectionError:
             cause = "the connection failed or timed out"
         except (openai.APIError, AttributeError, IndexError, TypeError, ValueError):
             cause = "its answer was no chat completion; the URL usually ends in /v1"
         # Raised out here, so that no traceback chains to the request and its headers.
-        raise ModelError(
+        raise self._failure(cause)
+
+    def _learn_from(self, said: str, body: Mapping[str, Any]) -> bool:
+        """Whether an error names a parameter that the kit chose, and can do without."""
+        ours = body.keys() - self.options.keys() - {"model", "messages"}
+        named = {name for name in ours if re.search(rf"\b{name}(?![a-z])", said)}
+        for reason, pattern in _PROMPT_FAULTS.items():
+            if pattern.search(said) and (reason == FILTERED or not named):
+                raise _NoReply(reason) from None
+        self._habits.refuses |= named
+        return bool(named)
+
+    def _failure(self, cause: str) -> ModelError:
+        return ModelError(
             f"Cannot use the model {self.name}: {cause}. Finished replies are in the cache, so "
             "the same command resumes."
         )
+
+
+def _read(found: Any, key: str) -> _Completion:
+    message, ending = found.choices[0].message, found.choices[0].finish_reason
+    content = (message.content or "").rstrip()
+    # A dummy key of a few letters, as local servers take, may well be a word.
+    content = content.replace(key, "[key]") if len(key) >= 8 else content
+    details = getattr(found.usage, "completion_tokens_details", None)
+    # Each family of servers shows reasoning in a way of its own.
+    signs = [getattr(message, name, None) for name in ("reasoning_content", "reasoning")]
+    signs += [getattr(details, "reasoning_tokens", 0), "think>" in content]
+    return _Completion(content, ending, bool(getattr(message, "refusal", None)), any(signs))

@@ -1,12 +1,14 @@
 """One interface for chat models, on this machine or behind an endpoint that the user names."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from textaug_kit.errors import InputError, ModelError
-from textaug_kit.models.chat.endpoint import Endpoint
+from textaug_kit.models.chat.bills import Bill
+from textaug_kit.models.chat.endpoint import TOO_LONG, Endpoint
 from textaug_kit.models.chat.prompts import Prompt
 from textaug_kit.models.decoding.ctranslate import Job, Reply, Search, decode
 from textaug_kit.models.loading import context_length, load_config, load_tokenizer
@@ -22,6 +24,7 @@ class LocalChat:
     """A causal model with a chat template, or an instruction model such as FLAN-T5."""
 
     name: str
+    rejected: Counter[str] = field(default_factory=Counter, compare=False, repr=False)
     enforces = True  # whether `min_tokens`, `banned` and `start` are obeyed
 
     @property
@@ -41,6 +44,8 @@ class LocalChat:
         jobs = [self.job(prompt, temperature) for prompt in prompts]
         room = context_length(self.name)
         fits = [job.search.n > 0 and len(job.prompt) + job.max_tokens <= room for job in jobs]
+        if lost := sum(job.search.n for job, fit in zip(jobs, fits, strict=True) if not fit):
+            self.rejected[TOO_LONG] += lost
         runnable = [job for job, fit in zip(jobs, fits, strict=True) if fit]
         seed = derive_seed(seed, *(prompt.seed for prompt in prompts))
         replies = iter(decode(self.name, runnable, seed))
@@ -89,7 +94,11 @@ ChatModel = LocalChat | Endpoint
 
 
 def chat_model(
-    model: str | os.PathLike[str] | None = None, endpoint: str | None = None, concurrency: int = 4
+    model: str | os.PathLike[str] | None = None,
+    endpoint: str | None = None,
+    concurrency: int = 4,
+    max_requests: int | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> ChatModel:
     """A local model, or with `endpoint` the model of that name behind an OpenAI-compatible URL.
 
@@ -97,10 +106,14 @@ def chat_model(
     'llama3 at localhost:11434'
     """
     if not endpoint:
+        if max_requests is not None or options:
+            raise InputError("max_requests and options are settings of an endpoint: name one too.")
         return LocalChat(str(model or CHAT_MODEL))
     if not model:
         raise InputError("An endpoint needs the name of one of its models: set model= as well.")
-    return Endpoint(str(model), endpoint, concurrency)
+    return Endpoint(
+        str(model), endpoint, concurrency, options=options or {}, bill=Bill(cap=max_requests)
+    )
 
 
 def _encode(tokenizer: Any, text: str) -> list[int]:

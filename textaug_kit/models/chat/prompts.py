@@ -1,4 +1,4 @@
-"""What a chat model is asked."""
+"""What a chat model is asked, and which part of its reply is the answer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,8 +20,9 @@ class Prompt:
     max_tokens: int = 128
     banned: Sequence[str] = ()  # words or phrases, as they are usually spelt in tokens
     start: str = ""  # the forced opening, which the reply includes; end it with no space
-    one_line: bool = False  # whether a local model stops at its first line break
+    one_line: bool = False  # whether the model stops at its first line break
     seed: int = 0  # a row's own seed, which is mixed into that of the call
+    subject: str = ""  # what to call the prompt in a message, if not by its text
 
     def messages(self) -> list[dict[str, str]]:
         """The conversation in the format of chat templates and endpoints.
@@ -33,3 +34,12 @@ class Prompt:
         for asked, reply in self.examples:
             turns += [("user", asked), ("assistant", reply)]
         return [{"role": role, "content": text} for role, text in [*turns, ("user", self.text)]]
+
+
+def without_reasoning(reply: str) -> str:
+    """What follows the model's reasoning. Some templates put the opening tag in the prompt.
+
+    >>> without_reasoning("A greeting is due.</think> Hello"), without_reasoning("<think>Well")
+    ('Hello', '')
+    """
+    return reply.rpartition("</think>")[2].partition("<think>")[0].strip()
