@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from textaug_kit.methods.substitution.contextual import SEGMENTED_MODEL
 from textaug_kit.models.chat.local import CHAT_MODEL
-from textaug_kit.models.encoder import ENCODER
+from textaug_kit.models.encoder import ENCODER, MULTILINGUAL_ENCODER
 from textaug_kit.models.language_model import LANGUAGE_MODEL
 from textaug_kit.models.loading import download
 from textaug_kit.models.masked.fill import MASKED_MODEL
@@ -15,6 +15,7 @@ from textaug_kit.models.translation import T5_BACK, T5_OUT, round_trip
 
 MODELS = (
     ENCODER,
+    MULTILINGUAL_ENCODER,
     MASKED_MODEL,
     SEGMENTED_MODEL,
     LANGUAGE_MODEL,

@@ -1,45 +1,172 @@
-"""Sentence vectors from a frozen encoder."""
+"""Sentence vectors from a frozen encoder, for every learner, teacher, filter and metric.
 
-from collections.abc import Iterable, Sequence
+sentence-transformers gives the same vectors for short texts. It is not used, since it cuts long
+texts off, and is half as fast on a large encoder.
+"""
+
+import json
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from textaug_kit.models.loading import load
-from textaug_kit.models.runtime.batching import text_batches
+from textaug_kit.models.loading import load, load_config, max_tokens
+from textaug_kit.models.pooling import Pooling, pooling_of
+from textaug_kit.models.runtime.batching import (
+    length_batches,
+    pad,
+    special_tokens,
+    token_ids,
+    windows,
+)
+from textaug_kit.models.runtime.cache import cached, model_key
+from textaug_kit.models.runtime.conversion import PROBES, agreeing, checked, original_record
+from textaug_kit.models.runtime.hub import model_folder
 from textaug_kit.models.runtime.memo import Memo
+from textaug_kit.models.runtime.precision import fast_copy, runs_on_cpu, threads
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_VECTORS: Memo[np.ndarray] = Memo(100_000)  # about 180 MB when full of MiniLM's vectors
+# A narrower encoder is quick enough in float32, so the metrics that rest on one stay exact.
+_LEAST_WIDTH_FOR_INT8 = 768
+_LEAST_COSINE = 0.97  # with the original's vectors, once what they all share is taken out
+_TOKEN_BUDGET = 512
+
+_VECTORS: Memo[np.ndarray] = Memo(200_000_000, size=lambda vector: vector.nbytes)
 
 
 def embed(texts: Iterable[str], model: str = ENCODER) -> np.ndarray:
-    """One float32 row of unit length a text: the mean of its token vectors.
+    """One float32 row of unit length a text, by the encoder's own pooling, prompt and length.
 
-    A long text is read in windows, and every token counts alike. Recent texts are remembered.
+    A long text is read in windows, which count by their tokens. Each text is encoded once, and
+    kept in memory and on disk.
     """
-    texts = [texts] if isinstance(texts, str) else list(texts)
+    texts, name = [texts] if isinstance(texts, str) else list(texts), str(model)
     if not texts:
-        return np.zeros((0, load(model)[1].config.hidden_size), dtype=np.float32)
-    return np.stack(_VECTORS.results(str(model), texts, lambda new: _encode(new, model)))
+        return embed([""], name)[:0]
+    return np.stack(_VECTORS.results(name, texts, partial(_stored, name)))
 
 
-def _encode(texts: list[str], name: str) -> list[np.ndarray]:
-    # Each row is an array of its own, so that remembering one does not keep the whole matrix.
-    return [row / np.linalg.norm(row) for row in summed_states(texts, *load(name))]
+def _stored(name: str, texts: list[str]) -> Iterator[np.ndarray]:
+    def compute(missing: list[int]) -> Iterator[str]:
+        vectors = load_encoder(name).encode([texts[at] for at in missing], pooling_of(name))
+        return (b64encode(vector.astype("<f4").tobytes()).decode() for vector in vectors)
+
+    values = cached(["embed", model_key(name), pooling_of(name)], texts, compute)
+    return (np.frombuffer(b64decode(value), dtype="<f4") for value in values)
 
 
-def summed_states(texts: Sequence[str], tokenizer: Any, model: Any) -> np.ndarray:
-    """The sum of each text's token vectors, over all of its windows."""
+@dataclass(frozen=True)
+class Encoder:
+    """A tokeniser and a network, whichever library runs them."""
+
+    ids: Callable[[Sequence[str]], list[list[int]]]
+    states: Callable[[list[list[int]]], np.ndarray]  # [row, token, dimension]
+    before: list[int]
+    after: list[int]
+    max_tokens: int
+
+    def encode(self, texts: Sequence[str], pooling: Pooling) -> np.ndarray:
+        """What `embed` gives, with no cache."""
+        owners, rows, prompt_end = self._windows(texts, pooling)
+        sums: list[Any] = [0] * len(texts)
+        for batch in length_batches([len(row) for row in rows], _TOKEN_BUDGET):
+            for at, states in zip(batch, self.states([rows[at] for at in batch]), strict=True):
+                length = len(rows[at])
+                sums[owners[at]] += length * pooling.vector(states[:length], prompt_end)
+        return unit_rows(np.array(sums, dtype=np.float32))
+
+    def _windows(
+        self, texts: Sequence[str], pooling: Pooling
+    ) -> tuple[list[int], list[list[int]], int]:
+        """Each window's text and tokens, and where the prompt that opens every window ends."""
+        # The prompt is tokenised with its text, since its last space may join the first word.
+        given = [pooling.prompt.rstrip(), *(pooling.prompt + text for text in texts)]
+        prompt, *encoded = self.ids(
+            [text.lower() for text in given] if pooling.lower_case else given
+        )
+        limit = min(self.max_tokens, pooling.max_tokens or self.max_tokens)
+        room = max(1, limit - len(self.before) - len(prompt) - len(self.after))
+        owners, rows = [], []
+        for owner, ids in enumerate(encoded):
+            opening, own = [*self.before, *ids[: len(prompt)]], ids[len(prompt) :]
+            for start, end in windows(len(own), room):
+                owners.append(owner)
+                # A model with no special tokens still needs one position for an empty text.
+                rows.append([*opening, *own[start:end], *self.after] or [0])
+        return owners, rows, len(self.before) + len(prompt) if prompt else 0
+
+
+@cache
+def load_encoder(name: str) -> Encoder:
+    """A wide encoder runs in int8 or bfloat16 where it can, and a narrow one in float32."""
+    config = model_folder(name) / "config.json"
+    try:
+        width = json.loads(config.read_bytes())["hidden_size"]
+    except (OSError, ValueError, KeyError):  # transformers knows its other names, and the errors.
+        width = load_config(name).hidden_size
+    if width < _LEAST_WIDTH_FOR_INT8:
+        return in_torch(*load(name))
+    if runs_on_cpu() and (found := checked(name, "AutoModel", _probe, partial(_in_int8, name))):
+        return found
+    tokenizer, model = load(name)
+    return in_torch(tokenizer, fast_copy(model))
+
+
+def in_torch(tokenizer: Any, model: Any) -> Encoder:
+    """The encoder of a loaded model, which may be in training."""
     import torch
 
-    sums = np.zeros((len(texts), model.config.hidden_size), dtype=np.float32)
-    with torch.inference_mode():
-        for owners, inputs, _ in text_batches(texts, tokenizer, model):
-            states = model(**inputs).last_hidden_state.float() * inputs["attention_mask"][..., None]
-            np.add.at(sums, owners, states.sum(dim=1).cpu().numpy())
-    return sums
+    def states(rows: list[list[int]]) -> np.ndarray:
+        with torch.inference_mode():
+            return model(**pad(rows, tokenizer, model)).last_hidden_state.float().cpu().numpy()
+
+    limit = max_tokens(tokenizer, model)
+    return Encoder(partial(token_ids, tokenizer), states, *special_tokens(tokenizer), limit)
+
+
+def _probe(tokenizer: Any, model: Any) -> dict[str, Any]:
+    """All that the converted encoder needs, so that it can start without torch."""
+    encoder = in_torch(tokenizer, model)
+    return {
+        "tokenizer": tokenizer.backend_tokenizer.to_str(),
+        "layout": [encoder.before, encoder.after, encoder.max_tokens],
+        "vectors": encoder.encode(PROBES, Pooling()).tolist(),
+    }
+
+
+def _in_int8(name: str, folder: Path) -> Encoder | None:
+    import ctranslate2
+    from tokenizers import Tokenizer
+
+    record = original_record(folder)
+    tokenizer = Tokenizer.from_str(record["tokenizer"])
+    tokenizer.encode_special_tokens = True  # A literal "[SEP]" stays text.
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+
+    def ids(texts: Sequence[str]) -> list[list[int]]:
+        return [text.ids for text in tokenizer.encode_batch(texts, add_special_tokens=False)]
+
+    def start(precision: str) -> Encoder:
+        engine = ctranslate2.Encoder(str(folder), compute_type=precision, intra_threads=threads())
+        return Encoder(
+            ids,
+            lambda rows: np.array(engine.forward_batch(rows).last_hidden_state),
+            *record["layout"],
+        )
+
+    def agrees(encoder: Encoder) -> bool:
+        exact, found = np.array(record["vectors"]), encoder.encode(PROBES, Pooling())
+        centred = (unit_rows(vectors - exact.mean(axis=0)) for vectors in (exact, found))
+        return np.einsum("ij,ij->i", *centred).mean() >= _LEAST_COSINE
+
+    return agreeing(name, start, agrees)
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:

@@ -2,15 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path
+from threading import RLock
 from typing import Any
 
 from textaug_kit.errors import ModelError
+from textaug_kit.models.runtime.hub import fetch_modules, local_first, safetensors_branches
+from textaug_kit.models.runtime.precision import device
 
 # What BERT-like models take when neither the tokeniser nor the configuration states a limit.
 _USUAL_LENGTH = 512
+_NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
+_LOADING = RLock()
 
 
 def load(name: str | os.PathLike[str], head: str = "AutoModel") -> tuple[Any, Any]:
@@ -39,20 +43,9 @@ def load_tokenizer(name: str) -> Any:
 
 @cache
 def _load_model(name: str, head: str) -> Any:
-    import torch
-    import transformers
-
     from textaug_kit.models.runtime.kernels import use_onednn
 
-    # Layers that the file lacks are drawn at random, which must not move the caller's stream.
-    with torch.random.fork_rng(devices=[]):
-        model, report = _fetch(
-            getattr(transformers, head).from_pretrained,
-            name,
-            use_safetensors=True,
-            dtype=torch.float32,
-            output_loading_info=True,
-        )
+    model, report = _with_weights(name, head)
     missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
     if missing:
         raise ModelError(
@@ -62,6 +55,27 @@ def _load_model(name: str, head: str) -> Any:
     if not model.can_generate():  # Decoding multiplies a few rows at a time, and gains nothing.
         use_onednn(model)
     return model.to(device()).eval()
+
+
+def _with_weights(name: str, head: str) -> tuple[Any, dict[str, Any]]:
+    import torch
+    import transformers
+
+    from_pretrained = getattr(transformers, head).from_pretrained
+
+    def from_any_branch(name: str, **options: Any) -> Any:
+        try:
+            return from_pretrained(name, **options)
+        except OSError:
+            for branch in safetensors_branches(name, options["local_files_only"]):
+                with suppress(OSError):
+                    return from_pretrained(name, revision=branch, **options)
+            raise
+
+    options = {"use_safetensors": True, "dtype": torch.float32, "output_loading_info": True}
+    # Layers that the file lacks are drawn at random, which must not move the caller's stream.
+    with torch.random.fork_rng(devices=[]):
+        return _fetch(from_any_branch, name, **options)
 
 
 @cache
@@ -78,9 +92,9 @@ def head_of(name: str) -> str:
     return "AutoModelForSeq2SeqLM" if two_sided else "AutoModelForCausalLM"
 
 
-def own_copy(name: str) -> Any:
+def own_copy(name: str, head: str = "") -> Any:
     """The model, not shared with other callers: training changes it, and converting uses it up."""
-    return _load_model.__wrapped__(name, head_of(name))
+    return _load_model.__wrapped__(name, head or head_of(name))
 
 
 def context_length(name: str) -> int:
@@ -90,17 +104,9 @@ def context_length(name: str) -> int:
 
 def download(name: str) -> None:
     """Puts a model's files in the local cache, without keeping the model in memory."""
-    from transformers import AutoModel
-
     load_tokenizer(name)
-    _fetch(AutoModel.from_pretrained, name, use_safetensors=True)
-
-
-def device() -> str:
-    """Where models run: "cuda" when there is a GPU, otherwise "cpu"."""
-    import torch
-
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    _with_weights(name, "AutoModel")
+    fetch_modules(name)
 
 
 def max_tokens(tokenizer: Any, model: Any) -> int:
@@ -116,40 +122,34 @@ def max_tokens(tokenizer: Any, model: Any) -> int:
 @contextmanager
 def quiet() -> Iterator[None]:
     """Hide the progress bars and load reports of transformers, then restore the user's settings."""
-    from huggingface_hub.utils import logging as hub_logging
     from transformers.utils import logging
 
-    levels = logging.get_verbosity(), hub_logging.get_verbosity()
-    had_bars = logging.is_progress_bar_enabled()
+    level, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
-    hub_logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
         yield
     finally:
-        logging.set_verbosity(levels[0])
-        hub_logging.set_verbosity(levels[1])
+        logging.set_verbosity(level)
         if had_bars:
             logging.enable_progress_bar()
 
 
 def _fetch(from_pretrained: Callable[..., Any], name: str, **options: Any) -> Any:
-    """Try the local cache first, so that a model on disk never waits on the network."""
-    from huggingface_hub import file_exists
+    """Reads from the local cache or the user's hub, and tells no other host of the model.
 
-    with quiet():
-        for local in (True, False):
-            try:
-                if not (local or Path(name).exists()):
-                    # Fails at once with no network, where a download retries for half a minute.
-                    file_exists(name, "config.json")
-                return from_pretrained(
-                    name, local_files_only=local, trust_remote_code=False, **options
-                )
-            except Exception as error:  # The hub, the parsers and torch each raise their own kinds.
-                failure = error
-    cause = str(failure).strip().partition("\n")[0].rstrip(".") or type(failure).__name__
-    raise ModelError(
-        f"Cannot load the model {name!r}: {cause}. Check the name and the connection, or name a "
-        "folder that holds the model as safetensors."
-    ) from failure
+    Where it finds no safetensors, transformers would post the model's name and the user's token to
+    a conversion service.
+    """
+
+    def read(local: bool) -> Any:
+        return from_pretrained(name, local_files_only=local, trust_remote_code=False, **options)
+
+    with _LOADING, quiet():
+        before, os.environ[_NO_CONVERSION] = os.environ.get(_NO_CONVERSION), "1"
+        try:
+            return local_first(name, read)
+        finally:
+            del os.environ[_NO_CONVERSION]
+            if before is not None:
+                os.environ[_NO_CONVERSION] = before

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from textaug_kit.errors import ModelError
-from textaug_kit.models.encoder import ENCODER, summed_states
+from textaug_kit.models.encoder import ENCODER, in_torch
 from textaug_kit.models.loading import load, max_tokens
+from textaug_kit.models.pooling import Pooling
 from textaug_kit.models.runtime.batching import (
     length_batches,
     pad,
@@ -77,6 +78,11 @@ def check_divisible(name: str) -> None:
             if torch.allclose(both, model(**inputs).last_hidden_state, atol=1e-3):
                 return
     raise ModelError(f"The model {name!r} cannot be cut between layers as BERT can. Try {ENCODER}.")
+
+
+def starting_vectors(texts: Sequence[str], name: str) -> np.ndarray:
+    """What an untrained `Network` gives: unlike `embed`, always mean-pooled and with no prompt."""
+    return in_torch(*load(name)).encode(texts, Pooling())
 
 
 class Network:
@@ -167,10 +173,10 @@ class Network:
         import torch
 
         with mixed_precision():
-            sums = summed_states(texts, self.tokenizer, self.encoder)
+            vectors = in_torch(self.tokenizer, self.encoder).encode(texts, Pooling())
         with torch.no_grad():
-            logits = self.head(torch.nn.functional.normalize(self.head.weight.new_tensor(sums)))
-        return logits.double().softmax(dim=1).cpu().numpy()
+            logits = self.head(self.head.weight.new_tensor(vectors))
+        return logits.cpu().double().softmax(dim=1).numpy()
 
     def _part(self, start: int, stop: int) -> Any:
         if (start, stop) not in self._parts:

@@ -10,14 +10,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from textaug_kit.drafts import drafted
 from textaug_kit.errors import InputError
-from textaug_kit.models.encoder import summed_states, unit_rows
+from textaug_kit.models.encoder import embed, unit_rows
 from textaug_kit.models.lexicon.relations import is_word
-from textaug_kit.models.loading import load
 from textaug_kit.models.masked.fill import knows_only_english, whole_words
-from textaug_kit.models.runtime.cache import cache_folder, digest, model_key
-from textaug_kit.models.runtime.precision import fast_copy
+from textaug_kit.models.runtime.cache import digest, model_key
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _WORDS_AT_ONCE = 64
@@ -44,19 +41,15 @@ class WordVectors:
                 yield [self.words[other] for other in ranked[ranked != row][:count]]
 
 
+@lru_cache(maxsize=1)
 def encoder_vectors(name: str) -> WordVectors:
-    """The encoder's vector for each whole word of its vocabulary, built once and kept on disk."""
+    """The encoder's vector for each whole word of its vocabulary."""
     words = sorted(whole_words(name).values())
     if knows_only_english(name):
         words = list(filter(is_word, words))
-    path = cache_folder() / f"vectors-{digest([model_key(name), words])[:32]}.npy"
-    if not path.exists():
-        tokenizer, model = load(name)
-        sums = summed_states(words, tokenizer, fast_copy(model))
-        with drafted(path) as draft:
-            # What all words share would make every pair look alike.
-            np.save(draft, unit_rows(sums - sums.mean(axis=0)).astype(np.float16))
-    return WordVectors(words, unit_rows(np.load(path).astype(np.float32)))
+    vectors = embed(words, name)
+    # What all words share would make every pair look alike.
+    return WordVectors(words, unit_rows(vectors - vectors.mean(axis=0)))
 
 
 def read_vectors(path: str | Path, limit: int) -> WordVectors:

@@ -9,8 +9,10 @@ from textaug_kit.errors import ModelError
 from textaug_kit.models.chat.local import Prompt, chat_model
 from textaug_kit.models.decoding import conversion
 from textaug_kit.models.decoding import ctranslate as decoding
-from textaug_kit.models.decoding.ctranslate import Job, Search, decode, decode_afresh, engine_device
+from textaug_kit.models.decoding.conversion import engine_device
+from textaug_kit.models.decoding.ctranslate import decode, decode_afresh
 from textaug_kit.models.decoding.fallback import favour, generate
+from textaug_kit.models.decoding.jobs import Job, Search
 from textaug_kit.models.loading import load, load_tokenizer
 from textaug_kit.models.runtime.training import seeded
 
@@ -46,6 +48,7 @@ def test_a_seed_repeats_in_one_process_across_threads_and_in_another(tiny):
     assert len({reply.text for replies in first for reply in replies}) == 6
     code = (
         "import json; from textaug_kit.models.decoding.ctranslate import *; "
+        "from textaug_kit.models.decoding.jobs import *; "
         f"print(json.dumps(decode_afresh({tiny!r}, {JOBS!r}, 1)))"
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
@@ -63,12 +66,12 @@ def test_outputs_are_cached_by_seed_and_come_back_in_order(tiny, monkeypatch):
 
 
 def test_an_interrupted_conversion_leaves_nothing_behind(tmp_path, monkeypatch):
-    def fail(tokenizer, model, scratch):
+    def fail(name, original, probe, scratch):
         (scratch / "model").mkdir()
         raise OSError(28, "No space left on device")
 
     monkeypatch.setenv("TEXTAUG_KIT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(conversion, "convert", fail)
+    monkeypatch.setattr("textaug_kit.models.runtime.conversion.convert", fail)
     with pytest.raises(ModelError, match="No space left"):
         conversion.converted(save_tiny(tmp_path / "model", "llama"))
     assert not list((tmp_path / "cache" / "int8").iterdir())
@@ -127,5 +130,5 @@ def test_a_local_model_obeys_what_decoding_can_enforce(name):
 def test_the_engine_takes_the_gpu_only_beside_cuda_12(cuda, place, monkeypatch):
     monkeypatch.setattr("torch.version.cuda", cuda)
     monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
-    monkeypatch.setattr("textaug_kit.models.decoding.ctranslate.device", lambda: "cuda")
+    monkeypatch.setattr("textaug_kit.models.decoding.conversion.device", lambda: "cuda")
     assert engine_device() == place

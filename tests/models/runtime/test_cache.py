@@ -1,12 +1,20 @@
 import os
+import sqlite3
 import stat
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
-from textaug_kit.errors import InputError
-from textaug_kit.models.runtime.cache import _folder_key, cache_folder, cached, model_key
+from textaug_kit.models.runtime import cache
+from textaug_kit.models.runtime.cache import (
+    _folder_key,
+    cache_folder,
+    cache_path,
+    cached,
+    model_key,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +80,44 @@ def test_a_folders_key_follows_its_files(tmp_path):
     assert model_key(tmp_path) != before
 
 
-def test_a_damaged_cache_names_the_fix():
-    (cache_folder() / "outputs.sqlite3").write_text("not a database" * 20)
-    with pytest.raises(InputError, match="Delete it"):
-        shout(["a"], [])
+@pytest.mark.parametrize(
+    "damage", ["'{'", "'\"Z\"'", "NULL", "7", "x'ff00'", "substr(value, 1, 6)"]
+)
+def test_a_damaged_entry_is_worked_out_again(folder, damage):
+    shout(["a", "b"], seen := [])
+    with closing(sqlite3.connect(folder / "outputs.sqlite3")) as database, database:
+        database.execute(f"UPDATE outputs SET value = {damage} WHERE rowid = 1")
+    assert shout(["a", "b"], seen) == shout(["a", "b"], seen) == ["A", "B"]
+    assert seen == [["a", "b"], ["a"]]
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"no database" * 30, lambda data: data[:5000]])
+def test_a_damaged_file_is_started_anew(folder, damage):
+    shout(["a"], seen := [])
+    file = folder / "outputs.sqlite3"
+    file.write_bytes(damage(file.read_bytes()))
+    assert shout(["a"], seen) == shout(["a"], seen) == ["A"]
+    assert seen == [["a"], ["a"]]
+
+
+def test_a_read_only_cache_is_read_and_left_as_it_is(folder, monkeypatch):
+    def refuse(dir):  # Permission bits would not stop an administrator.
+        raise PermissionError(13, "Permission denied")
+
+    shout(["old"], seen := [])
+    (folder / "held").touch()
+    before = (folder / "outputs.sqlite3").read_bytes()
+    monkeypatch.setattr(cache, "TemporaryFile", refuse)
+    with pytest.warns(UserWarning, match="Permission denied") as caught:
+        assert shout(["old", "new"], seen) == shout(["old", "new"], seen) == ["OLD", "NEW"]
+    assert len(caught) == 1 and seen == [["old"], ["new"]]
+    assert (folder / "outputs.sqlite3").read_bytes() == before
+    assert cache_path("held").parent == folder != cache_path("absent").parent
+
+
+@pytest.mark.parametrize("blocked", ["cache", "cache/outputs.sqlite3/in the way"])
+def test_a_cache_that_cannot_be_made_stops_nothing(tmp_path, blocked):
+    (tmp_path / blocked).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / blocked).touch()
+    with pytest.warns(UserWarning, match="Cannot write to the cache"):
+        assert shout(["a"], []) == ["A"]

@@ -1,72 +1,88 @@
-"""Turn a model's safetensors into CTranslate2's int8 format, once."""
+"""A generator in CTranslate2, at the fastest precision that scores text as its original does."""
 
-import gc
-import os
+from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
-from textaug_kit.errors import ModelError
-from textaug_kit.models.loading import load_config, load_tokenizer, own_copy
-from textaug_kit.models.runtime.cache import cache_folder, digest, model_key
+import numpy as np
 
-# Variants of a known architecture that the converter does not cover.
-_REFUSED: set[Path] = set()
+from textaug_kit.models.loading import head_of, load_config
+from textaug_kit.models.runtime.conversion import PROBES, agreeing, checked, original_record
+from textaug_kit.models.runtime.precision import device, threads
 
-
-def _is_convertible(name: str) -> bool:
-    """Whether CTranslate2 knows the model's architecture."""
-    from ctranslate2.converters.transformers import _MODEL_LOADERS
-
-    return type(load_config(name)).__name__ in _MODEL_LOADERS
+# The mean gap from the original in a token's log probability. In int8, T5 and SmolLM2 are
+# at 0.02 to 0.25.
+_LARGEST_GAP = 0.35
 
 
-def converted(name: str) -> Path | None:
-    """The folder of the model in int8, or None if CTranslate2 does not know its architecture."""
+class Converted(NamedTuple):
+    """A converted model, and how to run it."""
+
+    folder: Path
+    two_sided: bool
+    precision: str
+
+    def start(self) -> Any:
+        """A new engine."""
+        import ctranslate2
+
+        kind = ctranslate2.Translator if self.two_sided else ctranslate2.Generator
+        place = engine_device()
+        return kind(str(self.folder), place, compute_type=self.precision, intra_threads=threads())
+
+
+def converted(name: str) -> Converted | None:
+    """The model in CTranslate2, or None if that cannot run it, or disagrees with the original."""
+    if (found := _converted(name)) and not found.folder.is_dir():  # The cache has been emptied.
+        _converted.cache_clear()
+    return _converted(name)
+
+
+@cache
+def _converted(name: str) -> Converted | None:
+    return checked(name, head_of(name), score_probes, partial(at_sound_precision, name))
+
+
+def score_probes(tokenizer: Any, model: Any) -> dict[str, list[Any]]:
+    """The probe texts' tokens and their log probabilities. A two-sided model copies its input."""
+    import torch
+
+    rows, scores = [tokenizer.encode(text) for text in PROBES], []
+    if tokenizer.chat_template:  # Its control tokens have outlying activations of their own.
+        turn = [{"role": "user", "content": PROBES[0]}]
+        text = tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+        rows[0] = tokenizer.encode(text, add_special_tokens=False)
+    for row in map(torch.tensor, rows):
+        if model.config.is_encoder_decoder:
+            logits, wanted = model(row[None], labels=row[None]).logits[0], row
+        else:
+            logits, wanted = model(row[None]).logits[0, :-1], row[1:]
+        scores.append(logits.log_softmax(dim=1)[range(len(wanted)), wanted].tolist())
+    return {"tokens": [tokenizer.convert_ids_to_tokens(row) for row in rows], "scores": scores}
+
+
+def gap_from_original(weights: Converted) -> float:
+    """The mean difference between the two in the log probability of a probe's token."""
+    record = original_record(weights.folder)
+    rows = record["tokens"]
+    # A translator adds the end token to its target itself.
+    given = (rows, [row[:-1] for row in rows]) if weights.two_sided else (rows,)
+    found = (result.log_probs for result in weights.start().score_batch(*given))
+    pairs = (zip(*both, strict=False) for both in zip(found, record["scores"], strict=True))
+    return float(np.mean([abs(ours - theirs) for row in pairs for ours, theirs in row]))
+
+
+def at_sound_precision(name: str, folder: Path) -> Converted | None:
+    """A converted folder of this model's architecture, at a precision that agrees, if any does."""
+    at = partial(Converted, folder, load_config(name).is_encoder_decoder)
+    return agreeing(name, at, lambda weights: gap_from_original(weights) <= _LARGEST_GAP)
+
+
+def engine_device() -> str:
+    """Where CTranslate2 runs. It opens libcublas.so.12, which only a CUDA 12 torch brings along."""
     import ctranslate2
+    import torch
 
-    load_config(name)  # Fails at once, and by name, if there is no such model.
-    key = digest([model_key(name), ctranslate2.__version__])
-    folder = cache_folder() / "int8" / f"{Path(name).name}-{key[:16]}"
-    if folder.is_dir():
-        return folder
-    if folder in _REFUSED or not _is_convertible(name):
-        return None
-    model = own_copy(name)
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder.parent, prefix="unfinished-") as scratch:
-            convert(load_tokenizer(name), model, Path(scratch)).rename(folder)
-    except OSError as error:
-        if not folder.is_dir():  # Otherwise another process got there first.
-            raise ModelError(
-                f"Cannot store the model {name!r} in {folder.parent}: {error.strerror}. Free some "
-                "space, or choose another cache folder."
-            ) from error
-    except (ValueError, NotImplementedError, KeyError, AttributeError):
-        _REFUSED.add(folder)
-        return None
-    return folder
-
-
-def convert(tokenizer: Any, model: Any, scratch: Path) -> Path:
-    """Write a loaded model in int8 to a new folder under `scratch`. This uses the model up."""
-    from ctranslate2.converters import TransformersConverter
-
-    class Loaded(TransformersConverter):
-        """Keeps the converter from loading the model again, which would accept a pickle."""
-
-        def load_model(self, *_: Any, **__: Any) -> Any:
-            return model.cpu()
-
-        def load_tokenizer(self, *_: Any, **__: Any) -> Any:
-            return tokenizer
-
-    model.config.save_pretrained(scratch)
-    # The converter collects garbage after every layer, and would scan all of torch each time.
-    gc.freeze()
-    try:
-        Loaded(os.fspath(scratch)).convert(os.fspath(scratch / "model"), quantization="int8")
-    finally:
-        gc.unfreeze()
-    return scratch / "model"
+    has_cublas = (torch.version.cuda or "").startswith("12.")
+    is_usable = has_cublas and ctranslate2.get_cuda_device_count()
+    return "cuda" if is_usable and device().startswith("cuda") else "cpu"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
-from textaug_kit.models.decoding.ctranslate import TOP_K, Job, Reply, in_batches
+from textaug_kit.models.decoding.jobs import TOP_K, Job, Reply, in_batches
 from textaug_kit.models.loading import quiet
 from textaug_kit.models.runtime.training import seeded
 

@@ -1,20 +1,24 @@
 """Fine-tune a small generator to write a label's texts."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from textaug_kit.models.decoding.conversion import convert, converted
-from textaug_kit.models.decoding.ctranslate import Job, Reply, decode_afresh
+from textaug_kit.models.decoding.conversion import Converted, at_sound_precision, score_probes
+from textaug_kit.models.decoding.ctranslate import decode_afresh
 from textaug_kit.models.decoding.fallback import generate
+from textaug_kit.models.decoding.jobs import Job, Reply
 from textaug_kit.models.loading import load_config, load_tokenizer, own_copy, quiet
 from textaug_kit.models.runtime.batching import pad, token_ids, windows
-from textaug_kit.models.runtime.training import seeded
+from textaug_kit.models.runtime.conversion import convert
+from textaug_kit.models.runtime.precision import may_use_ctranslate2
+from textaug_kit.models.runtime.training import train
 
 WINDOW = 128  # tokens of a text that are learnt at once, and the most that are written
 _BATCH = 8
@@ -39,39 +43,25 @@ class TunedGenerator:
 
     def write(self, jobs: Sequence[Job], seed: int) -> list[list[Reply]]:
         """Each job's outputs."""
-        if converted(self.name):
-            return decode_afresh(self.name, jobs, seed, self._in_int8[1])
-        return generate(load_tokenizer(self.name), self._in_float32, jobs, seed)
+        if may_use_ctranslate2() and (weights := self._converted[1]):
+            return decode_afresh(self.name, jobs, seed, weights)
+        return generate(load_tokenizer(self.name), self._trained, jobs, seed)
 
     @cached_property
-    def _in_int8(self) -> tuple[TemporaryDirectory[str], Path]:
+    def _converted(self) -> tuple[TemporaryDirectory[str], Converted | None]:
         # The weights can recite the user's texts, so they go when this object does.
-        scratch = TemporaryDirectory()
-        return scratch, convert(load_tokenizer(self.name), self._train(), Path(scratch.name))
+        scratch, trained = TemporaryDirectory(), self._trained
+        folder = convert(self.name, lambda: deepcopy(trained), score_probes, Path(scratch.name))
+        return scratch, at_sound_precision(self.name, folder) if folder else None
 
     @cached_property
-    def _in_float32(self) -> Any:
-        return self._train()
-
-    def _train(self) -> Any:
-        import torch
-
-        model = own_copy(self.name).train()
+    def _trained(self) -> Any:
+        model = own_copy(self.name)
         # Frozen word vectors halve the work, and keep words that the sample lacks within reach.
         model.get_input_embeddings().requires_grad_(False)
         model.get_output_embeddings().requires_grad_(False)
-        weights = [weight for weight in model.parameters() if weight.requires_grad]
-        optimiser = torch.optim.AdamW(weights, lr=self.learning_rate, fused=True)
-        batches = self._batches()
-        with seeded(self.seed), torch.enable_grad():
-            for step, batch in enumerate(batches):
-                rate = min((step + 1) / 4, 1 - step / len(batches))
-                optimiser.param_groups[0]["lr"] = self.learning_rate * rate
-                self._loss(model, batch).backward()
-                torch.nn.utils.clip_grad_norm_(weights, 1.0)
-                optimiser.step()
-                optimiser.zero_grad()
-        return model.eval()
+        train([(model, self.learning_rate)], self._batches(), partial(self._loss, model), self.seed)
+        return model
 
     def _batches(self) -> list[list[tuple[list[int], list[int]]]]:
         """Pairs of prompt and target for every step, of like length within a step."""

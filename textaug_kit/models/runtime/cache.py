@@ -1,29 +1,64 @@
-"""Keep finished outputs on disk, so that a rerun is instant and an interrupted run resumes."""
+"""Keep finished outputs on disk, so that a rerun is instant and a run can resume.
+
+The cache only saves time: a damaged entry is worked out again, and a folder that cannot be written
+is only read. diskcache is not used, since it stores pickles by default.
+"""
 
 import hashlib
 import json
 import os
 import sqlite3
+import warnings
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
-from textaug_kit.errors import InputError
+from textaug_kit.errors import ModelError
+from textaug_kit.models.runtime.hub import model_folder
 
 FOLDER_VARIABLE = "TEXTAUG_KIT_CACHE"
+_DATABASE = "outputs.sqlite3"
 
 
 def cache_folder() -> Path:
-    """The folder that TEXTAUG_KIT_CACHE names, or else the user's own; safe to delete."""
+    """Where new entries go: the user's cache, or a temporary folder if that cannot be written."""
+    folder = _named_folder()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        _warn_once(folder, error.strerror)
+        return Path(_stand_in().name)
+    return folder
+
+
+def cache_path(name: str | Path) -> Path:
+    """A file or folder of the cache: where it is, even in a read-only one, or where it is to go."""
+    held = _named_folder() / name
+    return held if os.access(held, os.R_OK) else cache_folder() / name
+
+
+def _named_folder() -> Path:
     from platformdirs import user_cache_path
 
-    folder = Path(os.environ.get(FOLDER_VARIABLE) or user_cache_path("textaug-kit")).expanduser()
-    with _explained(folder):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder
+    return Path(os.environ.get(FOLDER_VARIABLE) or user_cache_path("textaug-kit")).expanduser()
+
+
+_stand_in = cache(TemporaryDirectory)
+
+
+@cache
+def _warn_once(path: Path, reason: str) -> None:
+    warnings.warn(
+        f"Cannot write to the cache at {path} ({reason}), so this run's work will not be kept. "
+        f"{FOLDER_VARIABLE} can name another folder.",
+        stacklevel=2,
+    )
 
 
 def cached(
@@ -56,16 +91,49 @@ def cached(
 
 
 def recall(names: Iterable[str]) -> dict[str, str]:
-    """The stored JSON of those names that have any."""
-    query = "SELECT key, value FROM outputs WHERE key = ?"
-    with _database() as database:
-        return dict(row for name in names for row in database.execute(query, (name,)))
+    """The stored JSON of those names that have any that is whole."""
+    found, names = {}, list(names)
+    for folder in {_named_folder(), cache_folder()}:
+        if os.access(folder / _DATABASE, os.R_OK):
+            with _database(folder) as database:
+                for name in names:
+                    query = "SELECT CAST(value AS BLOB) FROM outputs WHERE key = ?"
+                    for (value,) in database.execute(query, (name,)):
+                        with suppress(zlib.error, TypeError):  # zlib checks a sum of the bytes.
+                            found[name] = zlib.decompress(value).decode()
+    return found
 
 
 def remember(values: dict[str, str]) -> None:
     """Stores JSON by name."""
-    with _database() as database:
-        database.executemany("REPLACE INTO outputs VALUES (?, ?)", values.items())
+    rows = [(name, zlib.compress(value.encode(), 1)) for name, value in values.items()]
+    with _database(cache_folder()) as database:
+        database.execute("PRAGMA synchronous = OFF")  # A power cut costs only recomputing.
+        database.execute("CREATE TABLE IF NOT EXISTS outputs (key TEXT PRIMARY KEY, value BLOB)")
+        database.executemany("REPLACE INTO outputs VALUES (?, ?)", rows)
+
+
+@contextmanager
+def _database(folder: Path) -> Iterator[sqlite3.Connection]:
+    """One short transaction, so that no process holds a lock while a model runs."""
+    path = folder / _DATABASE
+    # It holds the user's texts. SQLite gives its journal the same permissions.
+    with suppress(OSError):
+        path.touch(mode=0o600, exist_ok=False)
+    try:
+        connection = sqlite3.connect(path, timeout=60)
+    except sqlite3.Error as error:
+        _warn_once(path, str(error))
+        connection = sqlite3.connect(":memory:")
+    try:
+        with closing(connection), connection:
+            yield connection
+    except sqlite3.OperationalError as error:  # It is read-only, full or locked, or still empty.
+        if "no such table" not in str(error):
+            _warn_once(path, str(error))
+    except sqlite3.DatabaseError:  # It is damaged, and the next write starts a new one.
+        with suppress(OSError):
+            path.unlink()
 
 
 def digest(data: Any) -> str:
@@ -95,45 +163,13 @@ def _file_key(file: Path) -> list[Any]:
     return [str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns]
 
 
-@cache
 def _revision(name: str) -> str | None:
     """The commit that this machine holds, which is the one that `load` reads."""
-    from huggingface_hub import hf_hub_download
-
-    for local in (True, False):
-        try:
-            return Path(hf_hub_download(name, "config.json", local_files_only=local)).parent.name
-        except Exception:  # Loading the model fails next, and its error names the cause.
-            continue
+    with suppress(ModelError):  # Loading the model fails next, with the same error.
+        return model_folder(name).name
     return None
 
 
 @cache
 def _version() -> str:
     return version("textaug-kit")
-
-
-@contextmanager
-def _database() -> Iterator[sqlite3.Connection]:
-    """One short transaction, so that no process holds a lock while a model runs."""
-    path = cache_folder() / "outputs.sqlite3"
-    with _explained(path):
-        # It holds the user's texts. SQLite gives its journal the same permissions.
-        if not path.exists():
-            path.touch(mode=0o600)
-        with closing(sqlite3.connect(path, timeout=60)) as database, database:
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS outputs (key TEXT PRIMARY KEY, value TEXT NOT NULL)"
-            )
-            yield database
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, sqlite3.Error) as error:
-        raise InputError(
-            f"Cannot use the cache at {path}: {error}. Delete it, or name another folder in "
-            f"{FOLDER_VARIABLE}."
-        ) from error

@@ -1,9 +1,11 @@
 """Remember what a model said of a text, within a bound."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from threading import Lock
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+
+from cachetools import LRUCache
 
 from textaug_kit.seeds import derive_seed
 
@@ -17,26 +19,20 @@ class Memo(Generic[Result]):
     ['A', 'B', 'A']
     """
 
-    def __init__(self, limit: int, size: Callable[[Result], int] = lambda _: 1) -> None:
-        self._room = limit
-        self._size = size
-        self._known: OrderedDict[int, Result] = OrderedDict()
+    def __init__(self, limit: int, size: Callable[[Result], int] | None = None) -> None:
+        self._known: LRUCache[int, Result] = LRUCache(limit, size)
         self._lock = Lock()
 
     def results(
-        self, model: str, texts: Sequence[str], compute: Callable[[list[str]], Iterable[Result]]
+        self, model: str, items: Sequence[Any], compute: Callable[[list[Any]], Iterable[Result]]
     ) -> list[Result]:
-        """A result for each text. `compute` sees only the distinct texts that are new."""
-        keys = {text: derive_seed(model, text) for text in texts}
+        """A result for each text or tuple of ids. `compute` sees only the distinct new ones."""
+        keys = {item: derive_seed(model, item) for item in items}
         with self._lock:
-            found = {text: self._known[key] for text, key in keys.items() if key in self._known}
-            if new := [text for text in keys if text not in found]:
-                found.update(zip(new, compute(new), strict=True))
-            for text, key in keys.items():
-                if key not in self._known:
-                    self._known[key] = found[text]
-                    self._room -= self._size(found[text])
-                self._known.move_to_end(key)
-            while self._room < 0:
-                self._room += self._size(self._known.popitem(last=False)[1])
-        return [found[text] for text in texts]
+            found = {item: self._known[key] for item, key in keys.items() if key in self._known}
+            if new := [item for item in keys if item not in found]:
+                for item, result in zip(new, compute(new), strict=True):
+                    found[item] = result
+                    with suppress(ValueError):  # It is over the limit by itself.
+                        self._known[keys[item]] = result
+        return [found[item] for item in items]

@@ -1,4 +1,7 @@
-"""One training loop for every fine-tuned encoder, and batches that copying cannot change."""
+"""One training loop for every fine-tuned model, and batches that copying cannot change.
+
+transformers' Trainer is not used: it counts epochs of rows, and every arm must get equal updates.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
