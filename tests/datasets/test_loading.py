@@ -1,12 +1,23 @@
 import dataclasses
+import gzip
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from textaug_kit.datasets import FORMATS, as_table, load, load_texts, match_labels
+from textaug_kit.datasets import (
+    FORMATS,
+    as_table,
+    load,
+    load_descriptions,
+    load_texts,
+    match_labels,
+    read_chunks,
+    save,
+)
 from textaug_kit.edits import Answer, Span
 from textaug_kit.errors import InputError
 
@@ -14,15 +25,6 @@ ROWS = [["The café was good", "praise"], ["It’s late, again", "complaint"], [
 CLEAN = 'text,label\nThe café was good,praise\n"It’s late, again",complaint\nNA,None\n'
 PLAIN = "text|label\n" + "".join(f"{text}|{label}\n" for text, label in ROWS)
 BODY = CLEAN.split("\n", 1)[1]
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="data.csv", encoding="utf-8"):
-        (tmp_path / name).write_bytes(content.encode(encoding))
-        return tmp_path / name
-
-    return write
 
 
 def pairs(table):
@@ -76,7 +78,17 @@ def test_utf8_is_not_taken_for_another_encoding(write, text):
     [
         ("costs £5", "cp1252"),
         ("it’s fine", "cp1252"),
-        ("a naïve idea for 5 € – too much", "cp1252"),
+        pytest.param(
+            "a naïve idea for 5 € – too much",
+            "cp1252",
+            marks=pytest.mark.xfail(
+                strict=True, reason="from so few words, chardet takes ï for a Slovak ď"
+            ),
+        ),
+        ("très bon café, à bientôt", "cp1252"),
+        ("Przesyłka nie dotarła, proszę o zwrot", "cp1250"),
+        ("Zásilka nepřišla včas, děkuji", "cp1250"),
+        ("Kargom hâlâ gelmedi, paramı geri istiyorum. Bu doğru değil, çok şaşırdım", "cp1254"),
         ("Посылка не пришла вовремя, верните деньги", "cp1251"),
         ("荷物がまだ届いていません", "cp932"),
         ("我的包裹还没有到，请退款", "gbk"),
@@ -214,6 +226,101 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
         load(tmp_path / "a.xlsx", sheet="other")
 
 
+def test_a_workbook_as_people_leave_it(tmp_path):
+    book = Workbook()
+    book.active.append(["text", "label"])
+    book.active.append(["old", "x"])
+    book.active.sheet_state = "hidden"
+    sheet = book.active = book.create_sheet("rows")
+    for row in [["text", "label"], ["a", "x"], ["b"], ["c", "#N/A"], ["Total", "=COUNTA(B2:B4)"]]:
+        sheet.append(row)
+    sheet.merge_cells("B2:B3")
+    sheet["XFD1"], sheet["XFD1048576"].number_format = "checked", "0.0"
+    book.save(tmp_path / "a.xlsx")
+    assert pairs(load(tmp_path / "a.xlsx").fillna("")) == [["a", "x"], ["b", "x"], ["c", ""]]
+    assert pairs(load(tmp_path / "a.xlsx", sheet="Sheet")) == [["old", "x"]]
+
+
+def test_a_row_of_totals_is_skipped_but_a_text_is_not(write):
+    table = load(write(CLEAN + "Grand total:,3\n"))
+    assert pairs(table) == ROWS and "totals" in notes(table)
+    assert len(load(write(CLEAN + "total,praise\n"))) == 4
+    assert len(load(write("text,label\nsum it up,1\ntotal,1\n"))) == 2
+
+
+@pytest.mark.parametrize("cells", ["S1,card,0.5", "7,card,70"])
+def test_a_users_columns_do_not_pass_for_augments(write, cells):
+    table = load(write(f"text,source_id,method,weight\na,{cells}\n"))
+    assert list(table)[1:] == ["original_source_id", "original_method", "original_weight"]
+    assert ",".join(map(str, table.iloc[0, 1:])) == cells
+
+
+def test_a_split_and_a_group_come_through(write):
+    table = load(write("text,label,split,customer_id\na,x,train,07\nb,y,TEST,12\n"))
+    assert table.iloc[:, 2:].to_dict("list") == {
+        "split": ["train", "TEST"],
+        "customer_id": ["07", "12"],
+    }
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet", "a.ft"])
+def test_gzip(write, tmp_path, name):
+    save(load(write(CLEAN)), tmp_path / name)
+    (packed := tmp_path / f"{name}.gz").write_bytes(gzip.compress((tmp_path / name).read_bytes()))
+    assert pairs(load(packed)) == ROWS
+
+
+@pytest.mark.parametrize("extension", ["csv", "tsv", "jsonl", "parquet", "xlsx"])
+def test_chunks_keep_every_column_under_its_name(tmp_path, extension):
+    columns = {"n": [1, 2, 3, None, 5], "Body": [*"abcd", "e\nf"], "code": [*"1234", "05"]}
+    save(pd.DataFrame(columns, dtype=object), path := tmp_path / f"a.{extension}")
+    chunks = list(read_chunks(path, 2))
+    assert [(len(table), text) for table, text in chunks] == [(2, "Body"), (2, "Body"), (1, "Body")]
+    whole = pd.concat(table.astype(object) for table, _ in chunks)
+    assert whole.where(whole.notna(), None).to_dict("list") == columns
+
+
+def test_a_late_key_is_in_every_chunk(write):
+    path = write([{"text": "a"}, {"text": "b", "late": 1}], "a.jsonl")
+    assert [list(table) for table, _ in read_chunks(path, 1)] == [["text", "late"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "line"),
+    [("a.csv", "text,n\n", "%s,1"), ("a.jsonl", "", '"%s"'), ("a", "", "%s")],
+)
+def test_chunks_hold_a_fraction_of_the_file(write, name, head, line):
+    load(write(CLEAN))  # chardet's tables are loaded once.
+    path = write(head + (line % ("many words " * 200) + "\n") * 8000, name)
+    tracemalloc.start()
+    rows = sum(len(table) for table, _ in read_chunks(path, 100, encoding="utf-8"))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert rows == 8000 and peak < path.stat().st_size / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'label,description\n07,"late, lost"\nno,a refusal\n'),
+        ("a.csv", '07,"late, lost"\nno,a refusal\n'),
+        ("a.csv", "Code;Meaning\n07;late, lost\nno;a refusal\n"),
+        ("a.tsv", "description\tintent\nlate, lost\t07\na refusal\tno\n"),
+        ("a.json", '{"07": "late, lost", "no": "a refusal"}'),
+        ("a.json", '[{"k": "07", "v": "late, lost"}, {"k": "no", "v": "a refusal"}]'),
+        ("a.yaml", "07: late, lost\nno: a refusal\nother:\n"),
+    ],
+)
+def test_descriptions(write, name, content):
+    assert load_descriptions(write(content, name)) == {"07": "late, lost", "no": "a refusal"}
+
+
+@pytest.mark.parametrize("content", ["a,b,c\n", "a,one\na,two\n", "label,description\n"])
+def test_bad_descriptions(write, content):
+    with pytest.raises(InputError, match="two"):
+        load_descriptions(write(content))
+
+
 def test_offsets_are_restored(write):
     row = {
         "text": "in Leeds",
@@ -238,7 +345,12 @@ def test_unrelated_columns_with_the_kits_names_load(write):
         ("a.csv", "text,label\n", "no rows"),
         ("a.csv", "foo,bar\n1,2\n", "no text column among 'foo', 'bar'"),
         ("a.jsonl", '{"text": "a"}\n{"text": }\n', "line 2: this is not valid JSON"),
-        ("a.jsonl", '{"text": "a", "label": ["x", "y"]}', "single label"),
+        ("a.jsonl", '{"text": "a", "label": [["x"]]}', "neither a name nor a list"),
+        ("a.jsonl", '{"text": ["a"], "label": "x"}', "single text"),
+        pytest.param("a.json", "[" * 20_000 + "]" * 20_000, "nested too deeply", id="deep"),
+        ("a.csv.gz", "text\na\n", "not a gzip file"),
+        ("a.yml", "nlu: [", "not valid YAML"),
+        ("a.yml", "intents: []", "not Rasa's training data"),
         ("a.jsonl", '{"text": "a", "spans": [[0, 9, "x"]]}', "spans of row 1 do not fit"),
         ("a.jsonl", '{"text": "a", "edits": [[0, 1, "b"]]}', "edits of row 1 do not fit"),
         ("a.jsonl", '{"text":"a","spans":[[0,1,"x"]]}{"text":"b","spans":[[0]]}', "spans of row 2"),

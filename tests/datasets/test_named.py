@@ -50,7 +50,7 @@ def test_a_set_is_fetched_once_and_again_if_damaged(server, tmp_path):
 
 @pytest.mark.parametrize(
     "body, status, message",
-    [(BODY[:20], 200, "was cut"), (BODY.upper(), 200, "checksum"), (BODY, 404, "404")],
+    [(BODY[:20], 200, "IncompleteRead"), (BODY.upper(), 200, "checksum"), (BODY, 404, "404")],
 )
 def test_a_failed_download_leaves_nothing_behind(server, tmp_path, body, status, message):
     server.body, server.status = body, status

@@ -1,10 +1,14 @@
+import json
+
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from textaug_kit.datasets import check_writable, load, save
+from textaug_kit.datasets.cells import plain_cells
+from textaug_kit.datasets.saving import save_parts
 from textaug_kit.edits import Answer, Edit, Span
 from textaug_kit.errors import InputError
 
@@ -55,6 +59,56 @@ def test_any_texts_read_back(tmp_path_factory, extension, texts, labelled):
     path = tmp_path_factory.getbasetemp() / f"any.{extension}"
     save(table, path)
     pd.testing.assert_frame_equal(load(path), table)
+
+
+NUMBERS = st.integers(-(10**21), 10**21) | st.sampled_from([1, 2**53 + 1, 2**63, 2**64 + 1])
+FLOATS = st.floats(allow_nan=False)
+NESTS = st.lists(NUMBERS | st.just("é"), max_size=2) | st.dictionaries(
+    st.sampled_from("ab"), FLOATS
+)
+KINDS = [
+    NUMBERS,
+    FLOATS,
+    NUMBERS | FLOATS,
+    st.booleans(),
+    NESTS,
+    st.sampled_from(["007", "NA", "[x"]),
+]
+COLUMNS = st.tuples(*(st.lists(st.none() | kind, min_size=3, max_size=3) for kind in KINDS))
+
+
+@pytest.mark.parametrize("second", EXTENSIONS)
+@pytest.mark.parametrize("first", EXTENSIONS)
+@settings(max_examples=8)
+@given(columns=COLUMNS)
+def test_other_columns_survive_every_pair_of_formats(tmp_path_factory, first, second, columns):
+    given = {f"c{at}": cells for at, cells in enumerate(columns)}
+    table = pd.DataFrame({"text": "hi", "label": "x", **given}, dtype=object)
+    for extension in (first, second):
+        save(table, path := tmp_path_factory.getbasetemp() / f"pair.{extension}")
+        table = load(path)
+    assert repr({name: plain_cells(table[name]) for name in given}) == repr(given)
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_binned_labels_and_infinity(tmp_path, extension):
+    table = pd.DataFrame({"text": "a", "label": pd.cut([1, 7], [0, 5, 9]), "x": float("inf")})
+    save(table, path := tmp_path / f"a.{extension}")
+    assert load(path).iloc[1].tolist() == ["a", "(5, 9]", float("inf")]
+    if extension == "json":
+        json.loads(path.read_text(), parse_constant=pytest.fail)
+
+
+def test_parquet_parts_whose_types_differ(tmp_path):
+    ids = [None, 1, 2**70, "x"]
+    parts = ((0, pd.DataFrame({"text": ["a"], "id": [cell]})) for cell in ids)
+    save_parts(parts, tmp_path / "a.parquet")
+    assert load(tmp_path / "a.parquet")["id"].tolist() == ids
+
+
+def test_a_csv_for_a_spreadsheet_holds_no_formula(tmp_path):
+    save(pd.DataFrame({"=a": ["@b"], "gain": [-0.5]}), tmp_path / "a.csv", for_spreadsheet=True)
+    assert (tmp_path / "a.csv").read_text() == "'=a,gain\n'@b,-0.5\n"
 
 
 def test_other_programs_read_what_is_saved(tmp_path):

@@ -3,7 +3,7 @@
 from textaug_kit.datasets.auditing import Audit, audit, fingerprint
 from textaug_kit.datasets.formats.table import FORMATS
 from textaug_kit.datasets.labels import match_labels
-from textaug_kit.datasets.loading import as_table, load, load_texts
+from textaug_kit.datasets.loading import as_table, load, load_descriptions, load_texts, read_chunks
 from textaug_kit.datasets.named import list_datasets
 from textaug_kit.datasets.saving import check_writable, save
 from textaug_kit.datasets.tasks import for_task, task_of
@@ -18,8 +18,10 @@ __all__ = [
     "for_task",
     "list_datasets",
     "load",
+    "load_descriptions",
     "load_texts",
     "match_labels",
+    "read_chunks",
     "save",
     "task_of",
 ]

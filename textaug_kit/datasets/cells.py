@@ -1,21 +1,26 @@
 """Single values, as files hold them."""
 
+import ast
 import json
 import re
+import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime, time
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-NESTED = (list, tuple, dict, set, np.ndarray)
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+LISTS = (list, tuple, np.ndarray)
+NESTED = (*LISTS, dict, set, frozenset)
+_NOT_FINITE = re.compile(r'"(?:[^"\\]|\\.)*"|NaN|Infinity')
+_FORMULA = re.compile(r"\s*[-=+@]")
 
 
 def is_missing(value: Any) -> bool:
     """Whether a value is None, NaN or one of their kin. The string "NA" is not."""
-    return not isinstance(value, (str, *NESTED)) and bool(pd.isna(value))
+    return value is None or not isinstance(value, (str, *NESTED)) and bool(pd.isna(value))
 
 
 def is_blank(value: Any) -> bool:
@@ -42,34 +47,100 @@ def cell_text(value: Any) -> str:
     return str(value)
 
 
+def plain_cells(column: pd.Series) -> list[Any]:
+    """A column's values, with None for each that is missing."""
+    return [None if is_missing(value) else value for value in column.tolist()]
+
+
+def as_no_formula(cell: Any) -> Any:
+    """A text with the apostrophe that keeps a spreadsheet from running it as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
 def to_json(value: Any) -> str:
-    """A value as JSON. Named tuples and arrays become lists."""
-    return json.dumps(value, ensure_ascii=False, default=_plain)
+    """A value as valid JSON, in which NaN is null and infinity is 1e999.
+
+    >>> to_json({"NaN": (float("nan"), float("-inf"))})
+    '{"NaN": [null, -1e999]}'
+    """
+    try:
+        return json.dumps(value, ensure_ascii=False, default=_plain, allow_nan=False)
+    except (ValueError, TypeError):
+        spelt = json.dumps(_with_text_keys(value), ensure_ascii=False, default=_plain)
+        return _NOT_FINITE.sub(
+            lambda m: {"NaN": "null", "Infinity": "1e999"}.get(m[0], m[0]), spelt
+        )
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=str)
     return value.tolist() if isinstance(value, (np.ndarray, np.generic)) else str(value)
 
 
-def with_types(cells: list[str]) -> pd.Series:
-    """A text file's column, as numbers only if writing them out gives the same cells.
+def _with_text_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _with_text_keys(item) for key, item in value.items()}
+    return list(map(_with_text_keys, value)) if isinstance(value, (list, tuple)) else value
 
-    >>> with_types(["7", "12"]).tolist(), with_types(["007", "12"]).tolist()
-    ([7, 12], ['007', '12'])
+
+def written(value: Any) -> str:
+    """A value as a cell of a text file."""
+    if isinstance(value, NESTED):
+        return to_json(value)
+    return "" if is_missing(value) else str(value)
+
+
+def unpacked(cell: Any) -> Any:
+    """The list or dict that a text spells as JSON or as pandas saves one, or else the cell.
+
+    >>> unpacked('["a"]'), unpacked("['a' 'b']"), unpacked("[laughs]")
+    (['a'], ['a', 'b'], '[laughs]')
     """
-    if any(cells) and all(_INTEGER.fullmatch(cell) for cell in cells if cell):
-        numbers = [int(cell) if cell else None for cell in cells]
-        return pd.Series(numbers, dtype="int64" if all(cells) else "Int64")
-    if any(cells) and all(_is_float(cell) for cell in cells if cell):
-        return pd.Series([float(cell) if cell else None for cell in cells], dtype=float)
-    return pd.Series([cell or None for cell in cells])
+    if isinstance(cell, str) and cell.startswith(("[", "{", "('", '("', "()")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+        with (
+            suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):  # NumPy prints a list without its commas.
+            value = ast.literal_eval(re.sub(r"""(?<=['"}])\s+(?=['"{])""", ", ", cell))
+            return value if isinstance(value, NESTED) else cell
+    return cell
 
 
-def _is_float(cell: str) -> bool:
-    try:
-        return cell != "nan" and repr(float(cell)) == cell
-    except ValueError:
-        return False
+def parsed(cells: list[str | None]) -> list[Any] | None:
+    """A text file's column as values, if writing them out gives the same cells.
+
+    >>> parsed(["7", "", "0.5"]), parsed(["007", "12"])
+    ([7, None, 0.5], None)
+    """
+    words = {"True": True, "False": False, "inf": np.inf, "-inf": -np.inf, "": None, None: None}
+    values = []
+    for cell in cells:
+        try:
+            values.append(words[cell] if cell in words else json.loads(cell or ""))
+        except (ValueError, RecursionError):
+            return None
+        if written(values[-1]) != (cell or ""):
+            return None
+    return values
+
+
+def typed(values: list[Any]) -> pd.Series:
+    """A column of the narrowest type that changes no value, so whole numbers stay whole.
+
+    >>> typed([2**63 - 1, None]).tolist()
+    [9223372036854775807, <NA>]
+    """
+    given = [value for value in values if value is not None]
+    kinds, gaps = set(map(type, given)), len(given) < len(values)
+    if kinds == {int} and min(given) >= -(2**63) and max(given) < 2**63:
+        return pd.Series(values, dtype="Int64" if gaps else "int64")
+    if kinds == {bool} and gaps:
+        return pd.Series(values, dtype="boolean")
+    column = pd.Series(values, dtype=object)
+    return column.infer_objects() if len(kinds) == 1 and kinds != {int} else column
 
 
 def listing(values: Iterable[Any], most: int = 5) -> str:

@@ -1,7 +1,8 @@
 """Finding the header, and the columns that hold the text and the label."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import pandas as pd
@@ -14,9 +15,11 @@ from textaug_kit.errors import InputError
 _TEXT_NAMES = """text texts sentence utterance message review review_text tweet tweet_text comment
 comment_text content body document query question headline description input"""
 _LABEL_NAMES = """label labels label_name label_text class category intent target sentiment topic
-emotion polarity tag y"""
+emotion polarity tag y cats intents categories"""
 USUAL_NAMES = {"text": _TEXT_NAMES.split(), "label": _LABEL_NAMES.split()}
 HEADER_ROWS = 30  # how far down a header is looked for
+_TOTAL = re.compile(r"(grand_|sub_?)?totals?|sum|count|summe|gesamt|totale|totaal|razem")
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*( ?%| rows)?|=[A-Z]+\(.*")
 
 Row = Sequence[Any]
 
@@ -30,7 +33,7 @@ def name_key(name: Any) -> str:
     return re.sub(r"[\s_-]+", "_", cell_text(name).strip().casefold())
 
 
-def as_column(choice: Column) -> Column:
+def as_column(choice: Any) -> Any:
     """A position typed on a command line, as a number. A year is more likely a name."""
     return int(choice) if isinstance(choice, str) and re.fullmatch("[0-9]{1,3}", choice) else choice
 
@@ -40,7 +43,8 @@ def header_score(row: Row, source: Source) -> int:
     keys = [name_key(cell) for cell in row]
     score = 0
     for role, choice in (("text", source.text), ("label", source.label)):
-        wanted = [name_key(choice)] if isinstance(choice, str) else USUAL_NAMES[role]
+        given = [choice, *choice.split(",")] if isinstance(choice, str) else choice
+        wanted = list(map(name_key, given)) if isinstance(given, Sequence) else USUAL_NAMES[role]
         cells = keys[choice : choice + 1] if isinstance(choice, int) else keys
         score += any(cell in wanted for cell in cells)
     return score
@@ -81,25 +85,49 @@ def _recurs(head: Row, body: Sequence[Row], source: Source) -> bool:
     return any(row[at : at + 1] == [cell] for row in body if row != head for at, cell in names)
 
 
-def from_rows(rows: list[list[Any]], header: int | None, source: Source) -> pd.DataFrame:
-    """The table under a header. Without one, the columns are named by position."""
+def from_rows(rows: Iterable[list[Any]], source: Source) -> Iterator[pd.DataFrame]:
+    """The table under the header, in chunks. Without a header, columns are named by position."""
+    rows = iter(rows)
+    if not (top := list(islice(rows, HEADER_ROWS))):
+        return
+    header = find_header(top, source)
+    head = [] if header is None else top[header]
     if header is None:
         source.notes.append(f"{source.path.name} was read as having no header.")
-        table = pd.DataFrame(rows, dtype=object)
-        return table.set_axis([f"column_{at}" for at in table.columns], axis=1)
-    if header:
+    elif header:
         skipped = counted(header, "row above the header was", "rows above the header were")
         source.notes.append(f"{skipped} skipped in {source.path.name}.")
-    head = rows[header]
-    body = [row for row in rows[header + 1 :] if row != head or len(head) == 1]
-    if again := len(rows) - header - 1 - len(body):
+    chunks = source.chunks(chain(top[0 if header is None else header + 1 :], rows))
+    again = 0
+    for chunk, following in pairwise(chain(chunks, [[]])):
+        body = [row for row in chunk if row != head or len(head) == 1]
+        again += len(chunk) - len(body)
+        if not following and body and _is_total(body):
+            total = listing(cell for cell in body.pop() if not is_blank(cell))
+            source.notes.append(f"A row of totals ({total}) was skipped in {source.path.name}.")
+        table = pd.DataFrame([head, *body], dtype=object)
+        names = [cell_text(name).strip() for name in table.iloc[0]]
+        table = table.iloc[1:].reset_index(drop=True)
+        kept = [
+            at
+            for at, name in enumerate(names)
+            if name or header is None or not all(map(is_blank, table[at]))
+        ]
+        names = distinct([names[at] or f"column_{at}" for at in kept], source.notes)
+        yield table[kept].set_axis(names, axis=1)
+    if again:
         repeats = counted(again, "repeat of the header was", "repeats of the header were")
         source.notes.append(f"{repeats} skipped in {source.path.name}.")
-    table = pd.DataFrame([head, *body], dtype=object)
-    names = [cell_text(name).strip() for name in table.iloc[0]]
-    table = table.iloc[1:].reset_index(drop=True)
-    kept = [at for at, name in enumerate(names) if name or not all(map(is_blank, table[at]))]
-    return table[kept].set_axis([names[at] or f"column_{at}" for at in kept], axis=1)
+
+
+def _is_total(rows: list[list[Any]]) -> bool:
+    """Whether the last row is a word such as "Total", then numbers that no row above has."""
+    word, *rest = [(at, cell) for at, cell in enumerate(rows[-1]) if not is_blank(cell)]
+    return (
+        bool(rest and _TOTAL.fullmatch(name_key(word[1]).rstrip(":")))
+        and all(_NUMBER.fullmatch(cell_text(cell).strip()) for _, cell in rest)
+        and not any(row[at : at + 1] == [cell] for row in rows[:-1] for at, cell in rest[:1])
+    )
 
 
 def free_name(name: Any, taken: Collection[Any]) -> str:
@@ -111,6 +139,17 @@ def free_name(name: Any, taken: Collection[Any]) -> str:
     return next(new for n in range(2, len(taken) + 3) if (new := f"{name}_{n}") not in taken)
 
 
+def distinct(names: list[Any], notes: list[str]) -> list[Any]:
+    """The names, with each repeat renamed."""
+    kept: dict[Any, None] = {}
+    for name in names:
+        if name in kept:
+            name, old = free_name(name, {*names, *kept}), name
+            notes.append(f"The other column named {old!r} is kept as {name!r}.")
+        kept[name] = None
+    return list(kept)
+
+
 def arrange(table: pd.DataFrame, text: Column, label: Column, notes: list[str]) -> pd.DataFrame:
     """The table with its text and label columns first, under those names."""
     names = list(table.columns)
@@ -118,25 +157,21 @@ def arrange(table: pd.DataFrame, text: Column, label: Column, notes: list[str]) 
     for role, choice in sorted(
         (("text", text), ("label", label)), key=lambda pair: pair[1] is None
     ):
-        at = _find_column(names, role, choice, chosen, notes)
+        at = find_column(names, role, choice, notes, chosen)
         if at in chosen:
             raise InputError("The text and the label cannot be the same column.")
         if at is not None:
             chosen[at] = role
     order = sorted(chosen, key=lambda at: chosen[at] != "text")
-    for at, name in enumerate(names):
-        if at not in chosen:
-            order.append(at)
-            chosen[at] = name
-            if list(chosen.values()).count(name) > 1:
-                chosen[at] = free_name(name, [*names, *chosen.values()])
-                notes.append(f"The other column named {name!r} is kept as {chosen[at]!r}.")
-    return table.iloc[:, order].set_axis([chosen[at] for at in order], axis=1)
+    order += [at for at in range(len(names)) if at not in chosen]
+    names = distinct([chosen.get(at, names[at]) for at in order], notes)
+    return table.iloc[:, order].set_axis(names, axis=1)
 
 
-def _find_column(
-    names: list[Any], role: str, choice: Column, taken: Iterable[int], notes: list[str]
+def find_column(
+    names: list[Any], role: str, choice: Column, notes: list[str], taken: Collection[int] = ()
 ) -> int | None:
+    """The position of the text or the label: that of the choice, or else of a usual name."""
     keys = [name_key(name) for name in names]
     if isinstance(choice, int):
         found = [choice] if 0 <= choice < len(names) else []

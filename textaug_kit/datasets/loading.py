@@ -1,6 +1,7 @@
 """From a file, or whatever else the user holds, to a table."""
 
 import re
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -9,12 +10,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from textaug_kit.datasets.cells import NESTED, cell_text, is_blank, with_types
-from textaug_kit.datasets.columns import arrange, as_column
-from textaug_kit.datasets.formats.layouts import from_records
+from textaug_kit.datasets.annotations import adopt_answers, adopt_mentions, with_text_column
+from textaug_kit.datasets.cells import (
+    NESTED,
+    cell_text,
+    is_blank,
+    parsed,
+    plain_cells,
+    typed,
+    unpacked,
+)
+from textaug_kit.datasets.columns import USUAL_NAMES, arrange, as_column, find_column, name_key
+from textaug_kit.datasets.formats.exports import from_export
+from textaug_kit.datasets.formats.rasa import read_yaml
+from textaug_kit.datasets.formats.records import json_values
 from textaug_kit.datasets.formats.source import Column, Source
-from textaug_kit.datasets.formats.table import FORMATS, Format, find_format, is_seq
-from textaug_kit.datasets.labels import match_labels, merge_spellings
+from textaug_kit.datasets.formats.table import Format, find_format, is_seq
+from textaug_kit.datasets.hugging_face import from_dataset
+from textaug_kit.datasets.labels import match_labels, read_labels
+from textaug_kit.datasets.multilabel import gather_columns, label_set
 from textaug_kit.datasets.named import find_set, load_set, named_sets
 from textaug_kit.datasets.offsets import (
     KINDS,
@@ -22,6 +36,7 @@ from textaug_kit.datasets.offsets import (
     is_augmented,
     restore_bookkeeping,
     restore_offsets,
+    set_aside_lookalikes,
 )
 from textaug_kit.datasets.tasks import for_task
 from textaug_kit.errors import InputError
@@ -33,6 +48,7 @@ SAMPLES = {
     "sample-questions": SAMPLE.with_name("questions.jsonl"),
 }
 SAMPLE_NOTE = "The bundled sample is model-written and model-labelled: base no claim on it."
+_DESCRIPTION_NAMES = ("description", "descriptions", "definition", "meaning", "desc", "text")
 _PROSE = ("text", "text_pair", "question")
 
 
@@ -40,7 +56,7 @@ def load(
     source: str | PathLike[str] | None = None,
     *,
     text: Column = None,
-    label: Column = None,
+    label: Column | Sequence[str | int] = None,
     format: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -55,15 +71,21 @@ def load(
     `split` picks a part. `text` and `label` are column names, or positions from 0. Labels are
     strings, and spellings that differ only in case or outer spaces are merged unless
     `exact_labels` is set. `task="entities"` asks for the spans of data that has labels too.
+    In multi-label data each label is a sorted tuple of names, and `label` may list columns of 0
+    and 1. `task="multilabel"` splits joined labels, and `task="classification"` keeps them whole.
     `table.attrs["notes"]` says what was assumed on the way.
 
     >>> load("sample-questions").columns.tolist()
     ['text', 'question', 'answers']
     """
 
-    def read(path: Path, format: str | None = format, label: Column = label) -> pd.DataFrame:
+    def read(path: Path, format: str | None = format, label: Any = label) -> pd.DataFrame:
         file = Source(path, as_column(text), as_column(label), encoding, sheet)
-        return _load(file, find_format(path, format, otherwise="csv"), exact_labels)
+        with file.named_in_errors():
+            kind = find_format(file, format, otherwise="csv")
+            table = _arranged(_whole(file, kind), file)
+            # A public set's classes are as its makers defined them.
+            return _finish(table, file, kind, exact_labels, task or (public and "classification"))
 
     name = "sample" if source is None else _as_name(source)
     if public := find_set(name):
@@ -89,21 +111,110 @@ def _as_name(source: Any) -> str:
     return "" if Path(source).is_file() or is_seq(Path(source)) else source
 
 
+def read_chunks(
+    path: str | PathLike[str],
+    rows: int = 10_000,
+    *,
+    text: Column = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Iterator[tuple[pd.DataFrame, str]]:
+    """A file of any size in tables of `rows` rows, each with the name of its text column.
+
+    Every table has all of the file's columns under their own names, and no label is needed. A
+    file of no known format is one text a line. CSV, TSV, JSON Lines, Parquet and plain text are
+    streamed, after a first pass that checks them; other formats come as one table.
+
+    >>> [(len(table), text) for table, text in read_chunks(SAMPLE, 600)]
+    [(600, 'text'), (400, 'text')]
+    """
+    file = Source(_as_path(path), as_column(text), None, encoding, sheet, chunk_rows=rows)
+    with file.named_in_errors():
+        kind = find_format(file, format, otherwise="lines" if text is None else "csv")
+
+        def parts() -> Iterator[pd.DataFrame]:
+            for part in kind.parts(file):
+                has_text = set(USUAL_NAMES["text"]) & set(map(name_key, part.columns))
+                yield part if has_text or text in list(part) else from_export(part, file)
+
+        is_text: dict[Any, bool] = {}  # A column's type must not depend on the chunk.
+        for part in parts():
+            for name, column in part.items():
+                unparsed = is_text.get(name) or not kind.typed and parsed(column.tolist()) is None
+                is_text[name] = unparsed
+        if not is_text:
+            raise InputError("the file is empty.")
+        chosen = list(is_text)[find_column(list(is_text), "text", file.text, file.notes) or 0]
+        notes = list(dict.fromkeys(file.notes))
+        for part in parts():
+            table = part.reindex(columns=list(is_text)).reset_index(drop=True)
+            for name, column in list(table.items()):
+                table[name] = _values(
+                    column, name == chosen, not (kind.typed or is_text[name]), kind
+                )
+            table.attrs = {"notes": notes}
+            yield table, chosen
+
+
 def load_texts(
-    path: str | PathLike[str], *, text: Column = None, format: str | None = None
+    path: str | PathLike[str],
+    *,
+    text: Column = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> list[str]:
     """The texts of a table, or the lines of any other file, without the blank ones.
 
     >>> len(load_texts(SAMPLE))
     1000
     """
-    file = Source(_as_path(path), as_column(text))
-    kind = find_format(file.path, format, otherwise="lines" if text is None else "csv")
-    return [cell for cell in _load(file, kind, True)["text"].tolist() if cell.strip()]
+    chunks = read_chunks(path, text=text, format=format, encoding=encoding, sheet=sheet)
+    texts = [cell for table, name in chunks for cell in table[name].tolist() if cell.strip()]
+    if not texts:
+        raise InputError(f"{path}: there are no texts in it.")
+    return texts
+
+
+def load_descriptions(path: str | PathLike[str], *, encoding: str | None = None) -> dict[str, str]:
+    """Each class's description, from a table of those two columns or a JSON or YAML mapping.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "a.yml").write_text("COD: cash on delivery")
+    ...     load_descriptions(Path(folder, "a.yml"))
+    {'COD': 'cash on delivery'}
+    """
+    file = Source(_as_path(path), text=1, label=0, encoding=encoding)
+    with file.named_in_errors():
+        content = read_yaml(file) if file.extension in (".yml", ".yaml") else None
+        if file.extension == ".json":
+            content = next(json_values(file), None)
+        if isinstance(content, dict):
+            rows = list(map(list, content.items()))
+        else:
+            table = _whole(file, find_format(file, None, otherwise="csv"))
+            rows = [list(table.columns), *table.to_numpy(object).tolist()]
+            if name_key(rows[0][0]) == "column_0":  # The reader knew no name in the first row.
+                rows = rows[1:]
+            keys = [name_key(cell) in _DESCRIPTION_NAMES for cell in rows[0]]
+            is_header = any(keys) or rows[0] == list(table.columns)
+            rows = [row[:: -1 if keys[0] else 1] for row in rows[is_header:]]
+        if not rows or any(len(row) != 2 or isinstance(row[1], NESTED) for row in rows):
+            raise InputError("expected two columns, or a mapping: each class and its description.")
+        pairs = [(cell_text(name).strip(), cell_text(words).strip()) for name, words in rows]
+        found: dict[str, str] = {}
+        for name, words in filter(all, pairs):
+            if found.setdefault(name, words) != words:
+                raise InputError(f"the class {name!r} has two descriptions. Keep one.")
+        return found
 
 
 def as_table(data: Any) -> pd.DataFrame:
-    """A DataFrame, a Dataset, a text or a sequence of texts as a table. Labels stay as they are.
+    """A DataFrame, a Dataset, a text or a sequence of texts as a table.
+
+    Single labels stay as they are, and lists or sets of labels become sorted tuples of names.
 
     >>> as_table(["Hello", None])["text"].tolist()
     ['Hello', '']
@@ -111,7 +222,8 @@ def as_table(data: Any) -> pd.DataFrame:
     if isinstance(data, str):
         data = [data]
     if hasattr(data, "features") and hasattr(data, "column_names"):  # a Hugging Face Dataset
-        data = pd.DataFrame(data.with_format(None)[:])
+        data = from_dataset(data)
+        data = pd.DataFrame({name: typed(plain_cells(column)) for name, column in data.items()})
     if isinstance(data, (list, tuple, np.ndarray, pd.Series, pd.Index)):
         if getattr(data, "ndim", 1) != 1:
             raise InputError("An array of texts must have one dimension. Pass a DataFrame instead.")
@@ -122,10 +234,12 @@ def as_table(data: Any) -> pd.DataFrame:
             "Read a file with load()."
         )
     notes = list(data.attrs.get("notes", []))
-    table = arrange(data, None, None, notes).reset_index(drop=True)
+    table = arrange(with_text_column(data), None, None, notes).reset_index(drop=True)
     if not isinstance(table["text"].dtype, pd.StringDtype) or table["text"].hasnans:
         table["text"] = pd.Series(_strings(table["text"]), dtype=str)
-    restore_offsets(table, notes)
+    _restore(table, notes)
+    if "label" in table and any(isinstance(cell, NESTED) for cell in table["label"].tolist()):
+        table["label"] = pd.Series(map(label_set, table["label"]), dtype=object)
     check_offsets(table, ("spans", "answers"))
     if "soft_label" in table and is_augmented(table):  # A Dataset holds soft labels as JSON.
         restore_bookkeeping(table)
@@ -141,49 +255,78 @@ def _as_path(source: Any) -> Path:
     return Path(source).expanduser()
 
 
-def _load(file: Source, kind: Format, exact_labels: bool) -> pd.DataFrame:
-    try:
-        if file.path.is_dir() and kind is not FORMATS["seq"]:
-            raise file.error("this is a folder. Name a file in it.")
-        if file.path.stat().st_size > kind.max_megabytes * 10**6:
-            raise file.error(f"the limit is {kind.max_megabytes} MB. Split it, or take a sample.")
-        table = from_records(kind.read(file), file)
-        if table.columns.empty:
-            raise file.error("the file is empty.")
-        try:
-            return _finish(table, file, kind, exact_labels)
-        except InputError as error:
-            raise file.error(str(error)) from None
-    except OSError as error:
-        raise file.error(f"cannot be read ({error.strerror or error}). Check the path.") from None
-    except UnicodeError as error:
-        raise file.error(f"a cell holds a broken character ({error}). Remove it.") from None
+def _whole(file: Source, kind: Format) -> pd.DataFrame:
+    if not file.path.is_dir():
+        with file.open() as stream:  # What counts is the size when unpacked.
+            stream.seek(kind.max_megabytes * 10**6)
+            if stream.read(1):
+                raise InputError(
+                    f"the limit is {kind.max_megabytes} MB. Split it, or take a sample."
+                )
+    parts = list(kind.parts(file))
+    if not parts or parts[0].columns.empty:
+        raise InputError("the file is empty.")
+    return parts[0]
 
 
-def _finish(table: pd.DataFrame, file: Source, kind: Format, exact_labels: bool) -> pd.DataFrame:
-    table = arrange(table, file.text, file.label, file.notes)
+def _arranged(table: pd.DataFrame, file: Source) -> pd.DataFrame:
+    """The rows that are not empty, with `text` and `label` first."""
     rows = zip(*(column.tolist() for _, column in table.items()), strict=True)
     table = table.loc[[not all(map(is_blank, row)) for row in rows]].reset_index(drop=True)
+    table = from_export(table, file)
+    if file.text is None:
+        table = with_text_column(table)
+    text, label = file.text, file.label
+    if isinstance(label, str) and "," in label and name_key(label) not in map(name_key, table):
+        label = label.split(",")  # as typed on a command line
+    if not (label is None or isinstance(label, (str, int))):
+        text = table.columns[find_column(list(table), "text", text, file.notes) or 0]
+        table, label = gather_columns(table, label, file.notes), "label"
+    table = arrange(table, text, label, file.notes)
+    if not {"label", "spans", "answers", "source_id"} & set(table.columns):
+        table = arrange(gather_columns(table, None, file.notes), "text", None, [])
     if table.empty:
         raise InputError("there are no rows under the header.")
+    return table
+
+
+def _finish(
+    table: pd.DataFrame, file: Source, kind: Format, exact_labels: bool, task: str | None
+) -> pd.DataFrame:
     for name, column in list(table.items()):
-        if name == "label":
-            labels = _strings(column)
-            labels = labels if exact_labels else merge_spellings(labels, file.notes)
-            table[name] = pd.Series([label if label.strip() else None for label in labels])
-        elif name in _PROSE:
-            table[name] = pd.Series(_strings(column), dtype=str)
-        elif kind.typed:
-            table[name] = column.infer_objects()
-        else:
-            table[name] = with_types([cell or "" for cell in column.tolist()])
-    restore_offsets(table, file.notes)
+        if name != "label":
+            table[name] = _values(column, name in _PROSE, not kind.typed, kind)
+    _restore(table, file.notes)
     check_offsets(table, tuple(KINDS))
+    if "label" in table:
+        labels = table["label"].tolist()
+        # The kit itself writes several labels as a list, and never joins them.
+        if task is None and (exact_labels or is_augmented(table)):
+            task = None if isinstance(unpacked(labels[0]), NESTED) else "classification"
+        table["label"] = read_labels(labels, task, exact_labels, file.notes)
     if is_augmented(table):
         restore_bookkeeping(table)
         table = match_labels(table, table)
-    table.attrs = {"notes": file.notes}
+    table.attrs = {"notes": list(dict.fromkeys(file.notes))}
     return table
+
+
+def _restore(table: pd.DataFrame, notes: list[str]) -> None:
+    """Give the columns that the kit knows their meaning, in place."""
+    adopt_answers(table)
+    restore_offsets(table, notes)
+    set_aside_lookalikes(table, notes)
+    adopt_mentions(table, notes)
+
+
+def _values(column: pd.Series, is_prose: bool, parse: bool, kind: Format) -> pd.Series:
+    if is_prose:
+        return pd.Series(_strings(column), dtype=str)
+    if column.dtype != object:
+        return column
+    cells = plain_cells(column)
+    values = parsed(cells) if parse else None
+    return typed(values or (cells if kind.typed else [cell or None for cell in cells]))
 
 
 def _strings(column: pd.Series) -> list[str]:

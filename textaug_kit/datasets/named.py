@@ -10,9 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from textaug_kit.datasets.downloading import DATA_VARIABLE, checksum, fetch
 from textaug_kit.errors import InputError, unknown
+from textaug_kit.models.runtime.cache import cache_folder
 
+DATA_VARIABLE = "TEXTAUG_KIT_DATA"
 HOST = "https://raw.githubusercontent.com"
 _TEST_ARTICLES = 3  # of a set that comes as one file, every third article is for testing
 
@@ -92,12 +93,21 @@ def _local_folder() -> Path | None:
 
 
 def _pinned_file(name: str, pin: dict[str, str], notes: list[str]) -> Path:
+    import pooch
+
     url = f"{HOST}/{pin['address']}"
     if (folder := _local_folder()) is None:
-        return fetch(url, pin["sha256"], name)
+        path = cache_folder() / "datasets" / name
+        advice = f"Try again, or save it as {name} in a folder that {DATA_VARIABLE} names."
+        try:
+            return Path(pooch.retrieve(url, pin["sha256"], path.name, path.parent))
+        except OSError as error:
+            raise InputError(f"Cannot download {url} ({error}). {advice}") from None
+        except ValueError:
+            raise InputError(f"The file at {url} does not match its checksum. {advice}") from None
     if not (path := folder / name).is_file():
         raise InputError(f"{path} is missing. Save {url} there, or unset {DATA_VARIABLE}.")
-    if checksum(path) != pin["sha256"]:
+    if pooch.file_hash(str(path)) != pin["sha256"]:
         notes.append(f"Your copy of {name} differs from the pinned one, so results may too.")
     return path
 

@@ -7,14 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from textaug_kit.datasets.cells import is_blank
-from textaug_kit.datasets.columns import free_name
+from textaug_kit.datasets.cells import LISTS, cell_text, is_blank, unpacked
+from textaug_kit.datasets.columns import distinct, free_name
 from textaug_kit.edits import Answer, Edit, Span
 from textaug_kit.errors import InputError
 
 KINDS: dict[str, Any] = {"spans": Span, "answers": Answer, "edits": Edit}
 JSON_COLUMNS = (*KINDS, "soft_label")
-_LISTS = (list, tuple, np.ndarray)
+# What labelling tools call each field.
+_KEYS = {
+    "start": ("start", "start_offset"),
+    "end": ("end", "end_offset"),
+    "type": ("type", "label", "entity", "labels", "entity_group", "tag"),
+    "replacement": ("replacement",),
+}
 
 
 def restore_offsets(table: pd.DataFrame, notes: list[str]) -> None:
@@ -29,7 +35,7 @@ def restore_offsets(table: pd.DataFrame, notes: list[str]) -> None:
         if all(type(cell) is list and all(type(item) is kind for item in cell) for cell in cells):
             rows: list[Any] = cells
         else:
-            rows = [_parse(cell, kind) for cell in cells]
+            rows = [parse_offsets(cell, kind) for cell in cells]
         if None in rows and not any(rows):
             new = free_name(name, table.columns)
             table.columns = [new if old == name else old for old in table.columns]
@@ -44,19 +50,20 @@ def restore_offsets(table: pd.DataFrame, notes: list[str]) -> None:
             table[name] = pd.Series(rows, index=table.index, dtype=object)
 
 
-def _parse(cell: Any, kind: Any) -> list[Any] | None:
+def parse_offsets(cell: Any, kind: Any) -> list[Any] | None:
+    """A cell as a list of named tuples of that kind, or None if it holds something else."""
     if is_blank(cell):
         return []
-    with suppress(ValueError, TypeError, KeyError):
-        items = json.loads(cell) if isinstance(cell, str) else cell
-        if isinstance(items, _LISTS):
+    with suppress(ValueError, TypeError, IndexError):
+        if isinstance(items := unpacked(cell), LISTS):
             return [_item(item, kind) for item in items]
     return None
 
 
 def _item(item: Any, kind: Any) -> Any:
     if isinstance(item, dict):
-        item = [({"type": item.get("label")} | item)[field] for field in kind._fields]
+        item = [[item[key] for key in _KEYS[field] if key in item][0] for field in kind._fields]
+        item = [value[0] if isinstance(value, list) else value for value in item]
     start, end, *rest = item
     if not all(isinstance(at, (int, np.integer)) for at in (start, end)) or None in rest:
         raise TypeError
@@ -93,6 +100,21 @@ def _edits_fit(text: str, edits: list[Edit]) -> bool:
 def is_augmented(table: pd.DataFrame) -> bool:
     """Whether a table has the columns that mark the output of `augment`."""
     return "source_id" in table and ("edits" in table or {"method", "weight"} <= set(table.columns))
+
+
+def set_aside_lookalikes(table: pd.DataFrame, notes: list[str]) -> None:
+    """Rename a user's own `source_id`, `method` and `weight`, if they would pass for augment's."""
+    if not is_augmented(table) or "edits" in table:
+        return
+    rows = pd.to_numeric(table["source_id"].map(cell_text).replace("", "0"), errors="coerce")
+    weights = pd.to_numeric(table["weight"].map(cell_text), errors="coerce")
+    shared = weights.between(0, 1).all() or "original" in map(cell_text, table["method"])
+    if not (shared and (rows % 1 == 0).all() and weights.notna().all()):
+        new = {name: f"original_{name}" for name in ("source_id", "method", "weight")}
+        table.columns = distinct([new.get(name, name) for name in table], notes)
+        notes.append(
+            "The columns source_id, method and weight are kept as original_source_id and so on."
+        )
 
 
 def restore_bookkeeping(table: pd.DataFrame) -> None:

@@ -1,5 +1,6 @@
 """Writing a table to a file."""
 
+import logging
 import os
 import shutil
 from collections.abc import Iterable
@@ -9,14 +10,16 @@ from typing import BinaryIO
 
 import pandas as pd
 
+from textaug_kit.datasets.cells import as_no_formula, listing
+from textaug_kit.datasets.formats.parquet import join_parquet
 from textaug_kit.datasets.formats.table import FORMATS
 from textaug_kit.datasets.formats.tagged import LABELS_FILE, WORDS_FILE
 from textaug_kit.datasets.loading import as_table
-from textaug_kit.datasets.tasks import TASKS, task_of
+from textaug_kit.datasets.tasks import task_of
 from textaug_kit.drafts import drafted
 from textaug_kit.errors import InputError, unknown
 
-_TASK_OF_FORMAT = {"conll": "entities", "seq": "entities", "squad": "questions"}
+logger = logging.getLogger("textaug_kit")
 
 
 def _destination(
@@ -36,6 +39,7 @@ def _destination(
     if format:
         return target, format
     names = {kind.extensions[0]: name for name, kind in writable.items() if kind.extensions}
+    names[".yaml"] = "rasa"
     if table is not None and task_of(table) == "questions":
         names[".json"] = "squad"
     if target.suffix.lower() not in names:
@@ -56,20 +60,26 @@ def check_writable(
     folder = next(parent for parent in target.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"Cannot write {target}: {folder} is not a folder that you can write in.")
-    if table is None or format not in _TASK_OF_FORMAT:
+    if table is None or not FORMATS[format].needs:
         return
-    needed = TASKS[_TASK_OF_FORMAT[format]].columns
-    if missing := [name for name in needed if name not in table]:
+    if missing := [name for name in FORMATS[format].needs if name not in as_table(table)]:
         raise InputError(f"The format {format!r} needs a column {missing[0]!r}. Save as .csv.")
     if format == "seq" and "label" not in table and target.with_name(LABELS_FILE).exists():
         raise InputError(f"{target.parent} holds other rows' labels. Name another folder.")
 
 
-def save(table: pd.DataFrame, path: str | os.PathLike[str], format: str | None = None) -> None:
+def save(
+    table: pd.DataFrame,
+    path: str | os.PathLike[str],
+    format: str | None = None,
+    *,
+    for_spreadsheet: bool = False,
+) -> None:
     """Write a table in the format given, or that the extension names, making any folder needed.
 
     Question data in a `.json` file is laid out as SQuAD is. An earlier file of that name is
-    replaced only once the new one is complete.
+    replaced only once the new one is complete. `for_spreadsheet` puts an apostrophe before each
+    text of a CSV or TSV that a spreadsheet would run as a formula.
 
     >>> with TemporaryDirectory() as folder:
     ...     save(pd.DataFrame({"text": ["Hi, you"]}), Path(folder, "a.csv"))
@@ -79,12 +89,24 @@ def save(table: pd.DataFrame, path: str | os.PathLike[str], format: str | None =
     """
     check_writable(path, format, table)
     target, format = _destination(path, format, table)
-    if format in _TASK_OF_FORMAT:
+    kind = FORMATS[format]
+    if kind.needs:
         table = as_table(table)
-    write = FORMATS[format].write
-    assert write
-    with drafted(target.resolve()) as draft:
-        write(table, draft)
+    if for_spreadsheet and not kind.typed:
+        table = pd.DataFrame(
+            [map(as_no_formula, row) for row in table.to_numpy(object)],
+            columns=list(map(as_no_formula, table.columns)),
+            dtype=object,
+        )
+    assert kind.write
+    try:
+        with drafted(target.resolve()) as draft:
+            kind.write(table, draft)
+    except (UnicodeError, RecursionError) as error:
+        raise InputError(f"Cannot write {target}: a cell cannot be stored ({error}).") from None
+    kept = ("text", *kind.needs, *(table.columns if kind.holds is None else kind.holds))
+    if lost := [name for name in table if name not in kept]:
+        logger.warning("%s has no place for %s; .jsonl has.", target.name, listing(lost, 10))
 
 
 def can_save_parts(path: str | os.PathLike[str]) -> bool:
@@ -100,7 +122,7 @@ def save_parts(parts: Iterable[tuple[int, pd.DataFrame]], path: str | os.PathLik
             save(table, Path(folder, f"{rank:03}-{count:09}"), format)
         files = sorted(Path(folder).iterdir())
         if format == "parquet":
-            _join_parquet(files, draft)
+            join_parquet(files, draft)
             return
         with draft.open("wb") as whole:
             for file in files:
@@ -114,14 +136,3 @@ def _skip_header(file: BinaryIO) -> None:
     header = file.readline()
     while header.count(b'"') % 2:  # A quoted name may hold a line break.
         header += file.readline()
-
-
-def _join_parquet(files: list[Path], path: Path) -> None:
-    import pyarrow
-    from pyarrow import parquet
-
-    schemas = [parquet.read_schema(file) for file in files]
-    schema = pyarrow.unify_schemas(schemas, promote_options="permissive")
-    with parquet.ParquetWriter(path, schema) as writer:
-        for file in files:
-            writer.write_table(parquet.read_table(file).cast(schema))

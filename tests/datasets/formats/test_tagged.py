@@ -53,6 +53,22 @@ def test_conll_is_known_by_its_content(tmp_path, name, content):
     assert mentions(table) == [[("Port Elwin", "LOC"), ("Leeds", "LOC")], [("pain", "O")]]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "0 to O\n1 Port B-LOC\n2 Elwin I-LOC\n",
+        "#\ta source\t[2020]\n1\tto\tO\tO\n2\tPort\tB-LOC\tO\n3\tElwin\tI-LOC\tB-PER\n",
+        "# sent_id = 1\n1\tto\tO\t-\t-\n2\tPort\tB-LOC\t-\tx\n3\tElwin\tI-LOC\t-\tx\n",
+        "# intent = go\n1\tto\tgo\tO\n2\tPort\tgo\tB-LOC\n3\tElwin\tgo\tI-LOC\n",
+        "1 to IN B-PP O\n2 Port NNP B-NP B-LOC\n3 Elwin NNP I-NP I-LOC\n",
+    ],
+)
+def test_numbered_tokens(tmp_path, content):
+    row = tk.load(write(tmp_path / "a.tsv", content)).iloc[0]
+    assert (row["text"], row["spans"]) == ("to Port Elwin", [(3, 13, "LOC")])
+    assert row.get("label") == ("go" if "intent" in content else None)
+
+
 def test_a_table_whose_labels_look_like_tags_stays_a_table(tmp_path):
     path = write(tmp_path / "a.tsv", "text\tlabel\nlate\tO\nshop\tE-commerce\nfilm\tB-movie\n")
     assert tk.load(path)["label"].tolist() == ["O", "E-commerce", "B-movie"]

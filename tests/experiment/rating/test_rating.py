@@ -92,16 +92,26 @@ def test_ratings_and_items_survive_being_saved_as_csv(tmp_path):
     assert len(handed_back(tmp_path / "s.csv", [header, row], tk.load(tmp_path / "items.csv"))) == 1
 
 
-def test_another_file_is_never_added_to_and_a_torn_line_is_named(tmp_path):
+def test_another_file_is_never_added_to_and_a_foreign_line_is_named(tmp_path):
     tk.save(DATA, path := tmp_path / "data.jsonl")
     before = path.read_bytes()
     with pytest.raises(tk.InputError, match="no column"):
         save_ratings(answered("r1", 1), path)
     assert path.read_bytes() == before
     save_ratings(answered("r1", 1), path := tmp_path / "ratings.jsonl")
-    path.write_bytes(path.read_bytes()[:-20])
-    with pytest.raises(tk.InputError, match="line 8"):
+    path.write_bytes(path.read_bytes() + b"a note to myself")
+    with pytest.raises(tk.InputError, match="line 9"):
         read_ratings(path)
+
+
+@pytest.mark.parametrize("left", [1, 5, 60])
+def test_whole_lines_outlive_a_full_disk(tmp_path, left, caplog):
+    save_ratings(answered("r1", 1), path := tmp_path / "ratings.jsonl")
+    *whole, last = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(whole) + last[:left])
+    assert len(read_ratings(path)) == 7 and "line 8 was cut short" in caplog.text
+    save_ratings(answered("r2", 1), path)
+    assert read_ratings(path)["rater"].value_counts().to_dict() == {"r1": 7, "r2": 8}
 
 
 @kinds

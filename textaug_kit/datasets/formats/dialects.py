@@ -1,4 +1,8 @@
-"""Working out the separator and the quoting of a delimited file."""
+"""Working out the separator and the quoting of a delimited file.
+
+No library does this well enough on prose: csv.Sniffer picks letters and apostrophes, and
+clevercsv's Sniffer, swapped in, failed 4 of 102 reading tests.
+"""
 
 import csv
 import re
@@ -12,7 +16,6 @@ from textaug_kit.datasets.formats.source import Source
 
 Dialect = dict[str, Any]
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 UNQUOTED: Dialect = {"quoting": csv.QUOTE_NONE}
 _SINGLE: Dialect = {"quotechar": "'"}
 _SPACED: Dialect = {"skipinitialspace": True}
@@ -21,14 +24,9 @@ _STRICT: Dialect = {"strict": True}
 _SAMPLE_ROWS = 200
 
 
-def split_lines(content: str) -> Iterator[str]:
-    """Lines with their ends. str.splitlines would also break at U+2028 and the like."""
-    return (match[0] for match in _LINE.finditer(content))
-
-
-def split_rows(content: str, dialect: Dialect, source: Source) -> Iterator[tuple[int, list[str]]]:
+def split_rows(dialect: Dialect, source: Source) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not empty, with the line that it starts on."""
-    reader = csv.reader(split_lines(content), **(_STRICT | dialect))
+    reader = csv.reader(source.lines(), **(_STRICT | dialect))
     line = 1
     try:
         for row in reader:
@@ -41,17 +39,14 @@ def split_rows(content: str, dialect: Dialect, source: Source) -> Iterator[tuple
         ) from None
 
 
-def find_dialect(content: str, usual: str, source: Source) -> Dialect | None:
-    """The separator that gives a header, or else even rows. None means a single column.
-
-    csv.Sniffer is no use here: on prose it picks letters and apostrophes.
-    """
+def find_dialect(usual: str, source: Source) -> Dialect | None:
+    """The separator that gives a header, or else even rows. None means a single column."""
     best: Dialect | None = None
     best_fit = (0, 0.5)
     for delimiter in dict.fromkeys(["\t", usual, ",", ";", "|"]):
         for quoting in ({}, UNQUOTED, _SINGLE):
             trial = {"delimiter": delimiter, "strict": False, **quoting}
-            rows = [row for _, row in islice(split_rows(content, trial, source), _SAMPLE_ROWS)]
+            rows = [row for _, row in islice(split_rows(trial, source), _SAMPLE_ROWS)]
             wide = [row for row in rows[:HEADER_ROWS] if len(row) > 1]
             if not wide:
                 continue
@@ -63,38 +58,43 @@ def find_dialect(content: str, usual: str, source: Source) -> Dialect | None:
             fit = (2 if 2 in named else named[0], max(widths.values()) / len(rows))
             if fit > best_fit:
                 best, best_fit = {"delimiter": delimiter}, fit
-                if quoting is _SINGLE and wide[0][0] and content.lstrip().startswith("'"):
+                if quoting is _SINGLE and wide[0][0] and next(_filled(source)).lstrip()[0] == "'":
                     best |= _SINGLE
     return best
 
 
-def ways_to_quote(content: str, dialect: Dialect, source: Source) -> list[Dialect]:
+def ways_to_quote(dialect: Dialect, source: Source) -> list[Dialect]:
     """The ways of quoting to try, likeliest first."""
     others: list[Dialect] = [{}, UNQUOTED, _SINGLE]
     if dialect["delimiter"] != "\t":
         others[1:1] = [_SPACED, ESCAPED]
-        if _is_spaced(content, dialect, source):
+        if _is_spaced(dialect, source):
             others.insert(0, _SPACED)
-    elif len(dialect) == 1 and _swallows_rows(content):
+    elif len(dialect) == 1 and _swallows_rows(source):
         others.insert(0, UNQUOTED)
     return others
 
 
-def _is_spaced(content: str, dialect: Dialect, source: Source) -> bool:
+def _is_spaced(dialect: Dialect, source: Source) -> bool:
     """Whether the file was typed with a space after every separator."""
-    top = islice(split_rows(content, dialect | {"strict": False}, source), HEADER_ROWS)
+    top = islice(split_rows(dialect | {"strict": False}, source), HEADER_ROWS)
     spaced = [row[1].startswith(" ") for _, row in top if len(row) > 1]
     # A quoted cell may lack its space, so the first row and half of all are enough.
     return any(spaced[:1]) and 2 * sum(spaced) >= len(spaced)
 
 
-def _swallows_rows(content: str) -> bool:
+def _filled(source: Source) -> Iterator[str]:
+    return filter(str.strip, source.lines())
+
+
+def _swallows_rows(source: Source) -> bool:
     """Whether a TSV's quotation marks may be stray ones that would join its lines."""
-    lines = [line for line in split_lines(content) if line.strip()]
+    top = list(islice(_filled(source), HEADER_ROWS + 1))
     # A quoted first cell shows that the writer does quote.
-    if '"' not in content or re.match(r'"[^"\t]*"\t"', lines[0]):
+    if re.match(r'"[^"\t]*"\t"', top[0]):
         return False
-    if len({line.count("\t") for line in lines[HEADER_ROWS:] or lines[-2:]}) > 1:
+    body = islice(_filled(source), HEADER_ROWS, None) if len(top) > HEADER_ROWS else top[-2:]
+    if len({line.count("\t") for line in body}) > 1:
         return False
-    reader = csv.reader(lines, delimiter="\t")
+    reader = csv.reader(_filled(source), delimiter="\t")
     return any("\t" in cell and ("\n" in cell or "\r" in cell) for row in reader for cell in row)

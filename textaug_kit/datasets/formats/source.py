@@ -1,24 +1,23 @@
 """A file to be read, with what the user said about it."""
 
+import gzip
+import io
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from textaug_kit.errors import InputError
 
 Column = str | int | None
-# One code page for each script: offered several for Latin, chardet reads "£5" as "ú5".
+# Offered every code page, chardet reads "£5" as "ú5".
 _ENCODINGS = """utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32
-cp1252 cp1251 cp1253 cp1255 cp1256 cp874 cp932 cp949 gb18030 big5hkscs""".split()
-
-
-def encoding_of(raw: bytes) -> str:
-    """The encoding that chardet finds. It names none for a text with many control characters."""
-    import chardet
-
-    found = chardet.detect(
-        raw, max_bytes=len(raw) + 1, prefer_superset=True, include_encodings=_ENCODINGS
-    )
-    return found["encoding"] or "utf-8"
+cp1252 cp1250 cp1254 cp1251 cp1253 cp1255 cp1256 cp874 cp932 cp949 gb18030 big5hkscs""".split()
+_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -27,29 +26,95 @@ class Source:
 
     path: Path
     text: Column = None
-    label: Column = None
+    label: Column | Sequence[str | int] = None
     encoding: str | None = None
     sheet: str | None = None
+    chunk_rows: int | None = None  # None asks for the whole table at once
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def extension(self) -> str:
+        """The extension in lower case, less any .gz."""
+        return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         """An error that names the file, and the line if there is one."""
         place = f"{self.path}, line {line}" if line else self.path
         return InputError(f"{place}: {problem}")
 
-    def decode(self) -> str:
-        """The file's characters, with its line ends as they are."""
-        raw = self.path.read_bytes()
-        encoding = self.encoding or encoding_of(raw)
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """Turn whatever goes wrong in reading into one line that names the file."""
         try:
-            content = raw.decode(encoding)
+            yield
+        except InputError as error:
+            named = str(error).startswith(str(self.path.parent / self.path.stem))
+            raise error if named else self.error(str(error)) from None
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise self.error("this is not a gzip file, or it is damaged.") from None
+        except OSError as error:
+            raise self.error(
+                f"cannot be read ({error.strerror or error}). Check the path."
+            ) from None
+        except UnicodeError as error:
+            raise self.error(f"a cell holds a broken character ({error}). Remove it.") from None
+        except RecursionError:
+            raise self.error("its values are nested too deeply to read.") from None
+
+    @cached_property
+    def _piped(self) -> bytes | None:
+        """A pipe can be read only once, and readers go through a file several times."""
+        return None if self.path.is_file() else self.path.read_bytes()
+
+    def open(self) -> Any:
+        """The file's bytes as a stream, unpacked if its name ends in .gz."""
+        if self._piped is not None:
+            return io.BytesIO(self._piped)
+        return gzip.open(self.path) if self.path.suffix.lower() == ".gz" else self.path.open("rb")
+
+    @cached_property
+    def _detected(self) -> str:
+        """The encoding that chardet finds in the first block that is more than plain ASCII."""
+        import chardet
+
+        with self.open() as file:
+            raw = file.read(_BLOCK)
+            while raw.isascii() and b"\0" not in raw and (more := file.read(_BLOCK)):
+                raw = more
+            raw += file.readline(_BLOCK)
+        found = (
+            chardet.detect(
+                raw, max_bytes=len(raw) + 1, prefer_superset=True, include_encodings=_ENCODINGS
+            )["encoding"]
+            or "utf-8"
+        )  # It names none for a text with many control characters.
+        if not (found.lower().startswith("utf") or raw.isascii()):
+            self.notes.append(
+                f"{self.path.name} was read as {found}. "
+                "If letters look wrong, name its encoding with encoding= (--encoding)."
+            )
+        return found
+
+    def lines(self) -> Iterator[str]:
+        """The file's lines, with their ends as they are."""
+        encoding = self.encoding or self._detected
+        try:
+            with self.open() as raw, io.TextIOWrapper(raw, encoding, newline="") as file:
+                yield file.readline().lstrip("\ufeff")
+                yield from file
         except (UnicodeError, LookupError):
             raise self.error(
                 f"this is not text in the encoding {encoding!r}. "
                 "Save it as UTF-8, or name its encoding or format."
             ) from None
-        if not (self.encoding or encoding.lower().startswith("utf") or content.isascii()):
-            self.notes.append(
-                f"{self.path.name} was read as {encoding}. If letters look wrong, save it as UTF-8."
-            )
-        return content.lstrip("\ufeff")
+
+    def decode(self) -> str:
+        """The file's characters."""
+        return "".join(self.lines())
+
+    def chunks(self, rows: Iterable[Any]) -> Iterator[list[Any]]:
+        """The rows in lists of `chunk_rows`. There is at least one list."""
+        rows = iter(rows)
+        yield list(islice(rows, self.chunk_rows))
+        while chunk := list(islice(rows, self.chunk_rows)):
+            yield chunk

@@ -13,6 +13,7 @@ from textaug_kit.datasets.columns import free_name
 from textaug_kit.datasets.formats.records import json_values
 from textaug_kit.datasets.formats.source import Source
 from textaug_kit.edits import Answer
+from textaug_kit.errors import InputError
 
 _OPENING = re.compile(r'\s*\{.*?"data"\s*:\s*\[\s*\{.*?"paragraphs"\s*:\s*\[', re.DOTALL)
 _OWN_KEYS = ("text", "question", "answers", "id", "title", "is_impossible", "plausible_answers")
@@ -27,7 +28,7 @@ def read_squad(source: Source) -> pd.DataFrame:
     """A row for each question. One that cannot be answered has an empty list of answers."""
     try:
         articles = [article for content in json_values(source) for article in content["data"]]
-        rows = list(_questions(articles, source))
+        rows = list(_questions(articles))
     except (KeyError, TypeError, AttributeError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise source.error(
@@ -37,7 +38,7 @@ def read_squad(source: Source) -> pd.DataFrame:
     return pd.DataFrame(rows, dtype=object)
 
 
-def _questions(articles: list[Any], source: Source) -> Iterator[dict[str, Any]]:
+def _questions(articles: list[Any]) -> Iterator[dict[str, Any]]:
     number = 0
     for article in articles:
         title = {"title": article["title"]} if article.get("title") else {}
@@ -47,7 +48,7 @@ def _questions(articles: list[Any], source: Source) -> Iterator[dict[str, Any]]:
                 number += 1
                 name = cell_text(entry.get("id", number))
                 given = [] if entry.get("is_impossible") else entry["answers"]
-                answers = [locate(text, a["text"], a["answer_start"], name, source) for a in given]
+                answers = [locate(text, a["text"], a["answer_start"], name) for a in given]
                 yield {
                     "text": text,
                     "question": entry["question"],
@@ -58,14 +59,14 @@ def _questions(articles: list[Any], source: Source) -> Iterator[dict[str, Any]]:
                 }
 
 
-def locate(passage: str, answer: str, start: Any, name: str, source: Source) -> Answer:
+def locate(passage: str, answer: str, start: Any, name: str) -> Answer:
     """Where an answer stands, once the passage is seen to hold it there."""
     at = int(digits) if (digits := cell_text(start)).isdecimal() else None
     if at is None or not answer or not passage.startswith(answer, at):
         found = passage.find(answer) if answer else -1
         hint = f"It first stands at {found}." if found >= 0 else "The passage does not hold it."
-        raise source.error(
-            f"the answer {listing([answer])} to question {name!r} is not at its "
+        raise InputError(
+            f"The answer {listing([answer])} to question {name!r} is not at its "
             f"answer_start, {start!r}. {hint}"
         )
     return Answer(at, at + len(answer))

@@ -1,27 +1,26 @@
 """The table of file formats. A new format is a reader and an entry here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
+from textaug_kit.datasets.annotations import DETAILS
 from textaug_kit.datasets.formats.delimited import (
     read_delimited,
     read_label_first,
     read_lines,
     write_delimited,
 )
-from textaug_kit.datasets.formats.records import (
-    read_json,
-    read_parquet,
-    write_json,
-    write_json_lines,
-    write_parquet,
-)
-from textaug_kit.datasets.formats.source import Source, encoding_of
+from textaug_kit.datasets.formats.fasttext import looks_like_fasttext, read_fasttext, write_fasttext
+from textaug_kit.datasets.formats.parquet import read_parquet, write_parquet
+from textaug_kit.datasets.formats.rasa import read_rasa, write_rasa
+from textaug_kit.datasets.formats.records import read_json, write_json, write_json_lines
+from textaug_kit.datasets.formats.source import Source
 from textaug_kit.datasets.formats.squad import looks_like_squad, read_squad, write_squad
 from textaug_kit.datasets.formats.tagged import (
     TAGS_FILE,
@@ -33,18 +32,28 @@ from textaug_kit.datasets.formats.tagged import (
     write_seq,
 )
 from textaug_kit.datasets.formats.workbooks import read_workbook, write_workbook
-from textaug_kit.errors import InputError, unknown
+from textaug_kit.errors import unknown
 
 
 @dataclass(frozen=True)
 class Format:
-    """How to read a kind of file, and how to write it under the first of its extensions."""
+    """How to read a kind of file, and how to write it under the first of its extensions.
+
+    A reader gives a table, or tables of `Source.chunk_rows` rows if it can stream.
+    """
 
     extensions: tuple[str, ...]
-    read: Callable[[Source], pd.DataFrame]
+    read: Callable[[Source], pd.DataFrame | Iterator[pd.DataFrame]]
     write: Callable[[pd.DataFrame, Path], None] | None = None
     typed: bool = True  # False where the file cannot tell a number from a string
     max_megabytes: int = 500
+    needs: tuple[str, ...] = ()  # the columns without which it cannot be written
+    holds: tuple[str, ...] | None = None  # the only others that it has a place for
+
+    def parts(self, source: Source) -> Iterator[pd.DataFrame]:
+        """The file's table, in one part or in several."""
+        found = self.read(source)
+        return iter([found]) if isinstance(found, pd.DataFrame) else found
 
 
 FORMATS = {
@@ -64,13 +73,19 @@ FORMATS = {
     "json": Format((".json",), read_json, write_json),
     "parquet": Format((".parquet", ".pq"), read_parquet, write_parquet),
     "xlsx": Format((".xlsx", ".xlsm"), read_workbook, write_workbook, max_megabytes=100),
-    "conll": Format((".conll", ".iob", ".bio"), read_conll, write_conll),
-    "seq": Format((), read_seq, write_seq),
-    "squad": Format((".squad",), read_squad, write_squad),
+    "conll": Format(
+        (".conll", ".iob", ".iob2", ".bio"), read_conll, write_conll, needs=("spans",), holds=()
+    ),
+    "seq": Format((), read_seq, write_seq, needs=("spans",), holds=("label",)),
+    "squad": Format((".squad",), read_squad, write_squad, needs=("question", "answers")),
+    "rasa": Format(
+        (".yml", ".yaml"), read_rasa, write_rasa, needs=("label",), holds=("spans", DETAILS)
+    ),
+    "fasttext": Format((".ft",), read_fasttext, write_fasttext, needs=("label",), holds=()),
     "lines": Format((), read_lines),
     "label-first": Format((), read_label_first),
 }
-_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".gz", ".bz2", ".xz", ".pkl", ".pdf")
+_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".tar", ".bz2", ".xz", ".pkl", ".pdf")
 
 
 def is_seq(path: Path) -> bool:
@@ -80,29 +95,29 @@ def is_seq(path: Path) -> bool:
     return False
 
 
-def _opening(path: Path) -> str:
-    """A file's first characters. The reader reports a file that cannot be read."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                raw = file.read(40_000)
-            return raw.decode(encoding_of(raw), errors="replace")
-    return ""
-
-
-def find_format(path: Path, name: str | None, otherwise: str) -> Format:
+def find_format(source: Source, name: str | None, otherwise: str) -> Format:
     """The named format, or else what the content or the extension shows, or else `otherwise`."""
     if name is not None:
         if name.lower() not in FORMATS:
             raise unknown("format", name, FORMATS)
-        return FORMATS[name.lower()]
-    extension = path.suffix.lower()
-    if extension in _NOT_READ:
-        raise InputError(f"{path}: {extension} files are not read. Unpack it, or save it as CSV.")
-    if is_seq(path):
-        return FORMATS["seq"]
-    if looks_like_squad(opening := _opening(path)):
-        return FORMATS["squad"]
-    if looks_like_conll(opening):
-        return FORMATS["conll"]
-    return next((f for f in FORMATS.values() if extension in f.extensions), FORMATS[otherwise])
+        name = name.lower()
+    elif source.extension in _NOT_READ:
+        raise source.error(f"{source.extension} files are not read. Unpack it, or save it as CSV.")
+    elif is_seq(source.path):
+        name = "seq"
+    if source.path.is_dir() and name != "seq":
+        raise source.error("this is a folder. Name a file in it.")
+    if name is not None:
+        return FORMATS[name]
+    name = next(
+        (n for n, kind in FORMATS.items() if source.extension in kind.extensions), otherwise
+    )
+    if name not in ("parquet", "xlsx", "rasa"):
+        opening = "".join(line[:4000] for line in islice(source.lines(), 500))[:40_000]
+        if looks_like_squad(opening):
+            name = "squad"
+        elif looks_like_fasttext(opening, source):
+            name = "fasttext"
+        elif looks_like_conll(opening, source):
+            name = "conll"
+    return FORMATS[name]

@@ -1,6 +1,5 @@
 """Files of tagged tokens: CoNLL, and folders that hold seq.in and seq.out."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from textaug_kit.datasets.cells import cell_text, counted, listing
+from textaug_kit.datasets.cells import NESTED, cell_text, counted, listing, to_json
 from textaug_kit.datasets.columns import header_score
 from textaug_kit.datasets.formats.source import Source
 from textaug_kit.datasets.tags import TAG, TAG_HELP, join_tagged, split_tagged
@@ -19,8 +18,7 @@ WORDS_FILE, TAGS_FILE, LABELS_FILE = "seq.in", "seq.out", "label"
 _DOCUMENT = "-DOCSTART-"
 _LINE_END = re.compile(r"\r*\n|\r")
 _SPACED = re.compile(r"[^ \t]+")  # A no-break space is part of a token, or a token itself.
-
-logger = logging.getLogger("textaug_kit")
+_INTENT = re.compile(r"# intent ?[=:] ?(.+)")
 
 
 def _cells(line: str) -> list[str]:
@@ -28,51 +26,76 @@ def _cells(line: str) -> list[str]:
     return cells if len(cells) > 1 else _SPACED.findall(line)
 
 
-def _is_comment(line: str, cells: list[str]) -> bool:
-    return line.startswith("# ") and "\t" not in line and not TAG.fullmatch(cells[-1])
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0] == "#" and len(cells) > 1 and not TAG.fullmatch(cells[-1])
 
 
-def looks_like_conll(opening: str) -> bool:
+def _columns(rows: list[list[str]]) -> tuple[int, int]:
+    """Where the token and its tag stand: first and last, unless the tokens are numbered.
+
+    After a number, the tag is in the first column of tags that are not chunks. GermEval puts
+    nested mentions after it, and Universal NER its annotators.
+    """
+    if not rows or not all(len(row) > 2 and row[0].isdecimal() for row in rows):
+        return 0, -1
+    for at in range(2, min(map(len, rows))):
+        tags = [row[at] for row in rows]
+        if 2 * sum(map(bool, map(TAG.fullmatch, tags))) > len(tags) and "B-NP" not in tags:
+            return 1, at
+    return 1, -1
+
+
+def looks_like_conll(opening: str, source: Source) -> bool:
     """Whether most of a file's first lines are a token, a fixed number of columns and a tag."""
     lines = [line for line in _LINE_END.split(opening)[:500] if line.strip()]
-    rows = [cells for line in lines if not _is_comment(line, cells := _cells(line))]
-    tagged = [row for row in rows if TAG.fullmatch(row[-1]) and " " not in row[0]]
-    if not any(row[-1][0] in "OBI" for row in tagged):
+    rows = [cells for line in lines if not _is_comment(cells := _cells(line))]
+    token, tag = _columns(rows)
+    tagged = [row for row in rows if TAG.fullmatch(row[tag]) and " " not in row[token]]
+    if not any(row[tag][0] in "OBI" for row in tagged):
         return False
-    if rows[0] is not tagged[0] and header_score(rows[0], Source(Path())):
+    above = rows[: rows.index(tagged[0])]
+    if any(header_score(re.split('[,;|"\t]', "\t".join(row)), source) for row in above):
         return False
     width, count = Counter(map(len, tagged)).most_common(1)[0]
     return width > 1 and count > len(rows) / 2
 
 
 def read_conll(source: Source) -> pd.DataFrame:
-    """A row for each sentence. The first column is the token, and the last its tag."""
-    rows = []
-    words: list[str] = []
-    tags: list[str] = []
-    widest = comments = 0
-    for number, line in enumerate([*_LINE_END.split(source.decode()), ""], 1):
+    """A row for each sentence, with a label where a comment gives its intent, as xSID's do."""
+    sentences: list[dict[int, list[str]]] = [{}]
+    intents, comments = {}, 0
+    for number, line in enumerate(_LINE_END.split(source.decode()), 1):
         cells = _cells(line)
         if not line.strip() or cells[0] == _DOCUMENT:
-            if words:
-                rows.append(join_tagged(words, tags))
-            words, tags = [], []
-        elif not words and _is_comment(line, cells):
+            sentences += [{}] if sentences[-1] else []
+        elif not sentences[-1] and _is_comment(cells):
             comments += 1
+            if intent := _INTENT.match(line):
+                intents[len(sentences) - 1] = intent[1]
         elif len(cells) < 2:
             raise source.error(f"expected a token and its tag, but found {listing(cells)}.", number)
-        elif not TAG.fullmatch(cells[-1]):
-            raise source.error(f"{listing(cells[-1:])} is not a tag. {TAG_HELP}", number)
         else:
-            words.append(cells[0])
-            tags.append(cells[-1])
-            widest = max(widest, len(cells))
-    if widest > 2:
-        source.notes.append(f"Of the columns in {source.path.name}, the first and last were read.")
+            sentences[-1][number] = cells
+    lines = {number: cells for sentence in sentences for number, cells in sentence.items()}
+    token, tag = _columns(list(lines.values()))
+    for number, cells in lines.items():
+        if not TAG.fullmatch(cells[tag]):
+            raise source.error(f"{listing([cells[tag]])} is not a tag. {TAG_HELP}", number)
+    if (widest := max(map(len, lines.values()), default=0)) > 2:
+        source.notes.append(
+            f"In {source.path.name}, column {token + 1} was read as the token "
+            f"and column {tag % widest + 1} as its tag."
+        )
     if comments:
         skipped = counted(comments, "comment line was", "comment lines were")
         source.notes.append(f"{skipped} skipped in {source.path.name}.")
-    return pd.DataFrame(rows, columns=["text", "spans"] if rows else None)
+    rows = [
+        join_tagged([c[token] for c in sentence.values()], [c[tag] for c in sentence.values()])
+        for sentence in sentences
+        if sentence
+    ]
+    table = pd.DataFrame(rows, columns=["text", "spans"] if rows else None)
+    return table.assign(label=pd.Series(intents)) if intents else table
 
 
 def read_seq(source: Source) -> pd.DataFrame:
@@ -102,11 +125,9 @@ def read_seq(source: Source) -> pd.DataFrame:
     return table.assign(label=lines[LABELS_FILE][:count]) if LABELS_FILE in lines else table
 
 
-def _sentences(table: pd.DataFrame, *kept: str) -> Iterator[tuple[list[str], list[str]]]:
+def _sentences(table: pd.DataFrame) -> Iterator[tuple[list[str], list[str]]]:
     for row, (text, spans) in enumerate(zip(table["text"], table["spans"], strict=True), 1):
         yield split_tagged(text, spans, row)
-    if lost := [name for name in table if name not in ("text", "spans", *kept)]:
-        logger.warning("A file of tags has no place for %s; .jsonl has.", listing(lost, 10))
 
 
 def write_conll(table: pd.DataFrame, path: Path) -> None:
@@ -119,7 +140,7 @@ def write_conll(table: pd.DataFrame, path: Path) -> None:
 
 def write_seq(table: pd.DataFrame, path: Path) -> None:
     """seq.in, seq.out and any `label`, side by side in the path's folder."""
-    sentences = list(_sentences(table, "label"))
+    sentences = list(_sentences(table))
     if spaced := {tag[2:] for _, tags in sentences for tag in tags if len(tag.split()) > 1}:
         raise InputError(f"{TAGS_FILE} cannot hold a type with a space: {listing(sorted(spaced))}.")
     files = {
@@ -127,7 +148,10 @@ def write_seq(table: pd.DataFrame, path: Path) -> None:
         TAGS_FILE: [" ".join(tags) for _, tags in sentences],
     }
     if "label" in table:
-        files[LABELS_FILE] = [_LINE_END.sub(" ", cell_text(label)) for label in table["label"]]
+        files[LABELS_FILE] = [
+            to_json(label) if isinstance(label, NESTED) else _LINE_END.sub(" ", cell_text(label))
+            for label in table["label"]
+        ]
     for name, lines in files.items():
         content = "".join(f"{line}\n" for line in lines)
         path.with_name(name).write_text(content, encoding="utf-8", newline="")

@@ -1,7 +1,14 @@
-"""Excel workbooks."""
+"""Excel workbooks.
 
+Cells come straight from openpyxl's parser, which skips the gaps between them. Its worksheets and
+calamine's fill every gap, so that one far-off cell costs gigabytes, and calamine gives no
+formula's text.
+"""
+
+import json
 import re
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from datetime import date
 from math import inf
 from pathlib import Path
@@ -11,7 +18,7 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from textaug_kit.datasets.cells import NESTED, is_blank, is_missing, listing, to_json
-from textaug_kit.datasets.columns import HEADER_ROWS, find_header, from_rows, header_score
+from textaug_kit.datasets.columns import HEADER_ROWS, from_rows, header_score
 from textaug_kit.datasets.formats.source import Source
 from textaug_kit.errors import InputError, unknown
 
@@ -20,68 +27,89 @@ MAX_CHARACTERS = 32_767
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # A workbook spells a carriage return _x000D_, so text that looks like that is escaped too.
 _TO_ESCAPE = re.compile("\r|_(?=x[0-9A-Fa-f]{4})")
+# The number format that marks a text as the JSON of a value that no cell can hold.
+_JSON_FORMAT = "0;-0;0;@"
 
 
-def read_workbook(source: Source) -> pd.DataFrame:
-    """The named sheet, or else the first of those whose header fits best."""
-    sheets = read_sheets(source, results=False)
-    if any(_looks_like_formula(cell) for rows in sheets.values() for row in rows for cell in row):
-        _fill_in_results(sheets, read_sheets(source, results=True))
-    if source.sheet is not None and source.sheet not in sheets:
-        raise unknown("sheet", source.sheet, sheets)
-    filled = {
+def read_workbook(source: Source) -> Iterator[pd.DataFrame]:
+    """The named sheet, or else the first of the visible ones whose header fits best."""
+    sheets = {
         name: kept
-        for name, rows in sheets.items()
-        if source.sheet in (None, name) and (kept := [r for r in rows if not all(map(is_blank, r))])
+        for name, rows in read_sheets(source).items()
+        if (kept := [row for row in rows.values() if not all(map(is_blank, row))])
     }
-    if not filled:
-        return pd.DataFrame()
-    name = max(filled, key=lambda n: max(header_score(r, source) for r in filled[n][:HEADER_ROWS]))
-    if len(filled) > 1:
-        others = listing(other for other in filled if other != name)
+    if not sheets:
+        return iter(())
+    name = max(sheets, key=lambda n: max(header_score(r, source) for r in sheets[n][:HEADER_ROWS]))
+    if len(sheets) > 1:
+        others = listing(other for other in sheets if other != name)
         source.notes.append(f"The sheet {name!r} of {source.path.name} was read, not {others}.")
-    return from_rows(filled[name], find_header(filled[name], source), source)
+    return from_rows(sheets[name], source)
 
 
-def read_sheets(source: Source, results: bool) -> dict[str, list[list[Any]]]:
-    """Every sheet's cells, with each formula as its stored result or as it was typed."""
+def read_sheets(source: Source) -> dict[str, dict[int, list[Any]]]:
+    """The rows, by number, of the named sheet or of every visible one."""
     from openpyxl import load_workbook
-    from openpyxl.utils.escape import unescape
 
-    sheets = {}
     try:
         # Given an open file, openpyxl does not insist on the extension.
-        with (
-            source.path.open("rb") as file,
-            closing(load_workbook(file, read_only=True, data_only=results)) as book,
-        ):
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # some programs record too small a size
-                sheets[sheet.title] = [
-                    [unescape(cell) if isinstance(cell, str) else cell for cell in row]
-                    for row in sheet.iter_rows(values_only=True)
-                ]
+        with source.open() as file, closing(load_workbook(file, read_only=True)) as book:
+            if source.sheet is not None and source.sheet not in book.sheetnames:
+                raise unknown("sheet", source.sheet, book.sheetnames)
+            return {
+                sheet.title: _rows(sheet, source)
+                for sheet in book.worksheets
+                if sheet.title == source.sheet
+                or not source.sheet
+                and sheet.sheet_state == "visible"
+            }
     except (BadZipFile, KeyError, SyntaxError):
         raise source.error(
             "this is not an xlsx workbook, or it is damaged or has a password. Save it again."
         ) from None
-    return sheets
 
 
-def _looks_like_formula(cell: Any) -> bool:
-    # An array formula comes as an object with a range.
-    return cell.startswith("=") if isinstance(cell, str) else hasattr(cell, "ref")
+def _rows(sheet: Any, source: Source) -> dict[int, list[Any]]:
+    rows, merges, has_formulas = _cells(sheet, results=False)
+    # A formula gives its stored result. With none, it is a text that starts with "=".
+    for number, results in _cells(sheet, results=True)[0].items() if has_formulas else ():
+        row = rows.setdefault(number, {})
+        row.update({at: v for at, v in results.items() if v != "#NAME?" or at not in row})
+    for merge in merges:  # Cells merged downwards share a value. A title merged across does not.
+        value = rows.get(merge.min_row, {}).get(merge.min_col)
+        for number in filter(rows.get, range(merge.min_row, merge.max_row + 1)):
+            rows[number][merge.min_col] = value
+    used = {at for row in rows.values() for at in row}
+    # Positions given by the user count empty columns too.
+    counted = [choice + 1 for choice in (source.text, source.label) if isinstance(choice, int)]
+    columns = sorted(used.union(range(1, min(max(counted, default=0), max(used, default=0)) + 1)))
+    return {number: [row.get(at) for at in columns] for number, row in sorted(rows.items())}
 
 
-def _fill_in_results(
-    sheets: dict[str, list[list[Any]]], results: dict[str, list[list[Any]]]
-) -> None:
-    """A formula gives its stored result. With none, it is a text that starts with "="."""
-    for name, rows in sheets.items():
-        for row, computed in zip(rows, results[name], strict=True):
-            for at, result in enumerate(computed):
-                if result not in (None, "#NAME?") or not isinstance(row[at], str):
-                    row[at] = result
+def _cells(sheet: Any, results: bool) -> tuple[dict[int, dict[int, Any]], list[Any], bool]:
+    """The values by row and column, the merged ranges, and whether there is any formula."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.utils.escape import unescape
+    from openpyxl.worksheet._reader import WorkSheetParser
+
+    book, has_formulas = sheet.parent, False
+    rows: dict[int, dict[int, Any]] = {}
+    with sheet._get_source() as xml:
+        parser = WorkSheetParser(
+            xml, sheet._shared_strings, results, book.epoch, book._date_formats
+        )
+        for cell in (cell for _, cells in parser.parse() for cell in cells):
+            value = cell["value"]
+            has_formulas |= cell["data_type"] == "f"
+            if value is None or hasattr(value, "ref"):  # An array formula is an object.
+                continue
+            if isinstance(value, str):
+                value = unescape(value)
+                if cell["style_id"] and ReadOnlyCell(sheet, **cell).number_format == _JSON_FORMAT:
+                    with suppress(ValueError):
+                        value = json.loads(value)
+            rows.setdefault(cell["row"], {})[cell["column"]] = value
+    return rows, parser.merged_cells.mergeCell if parser.merged_cells else [], has_formulas
 
 
 def write_workbook(table: pd.DataFrame, path: Path) -> None:
@@ -103,11 +131,17 @@ def write_workbook(table: pd.DataFrame, path: Path) -> None:
         for cell, value in zip(cells, values, strict=True):
             if isinstance(value, str):
                 cell.data_type = "s"
+            if isinstance(value, _Json):
+                cell.number_format = _JSON_FORMAT
             elif isinstance(value, float):  # openpyxl would drop the 17th digit
                 cell.value = repr(float(value))
                 cell.data_type = "n"
         sheet.append(cells)
     book.save(path)
+
+
+class _Json(str):
+    """A text that stands for a list, a dict or a number too large for a cell."""
 
 
 def _value(value: Any, column: Any, row: int) -> Any:
@@ -118,14 +152,15 @@ def _value(value: Any, column: Any, row: int) -> Any:
         return value
     if isinstance(value, date) and getattr(value, "tzinfo", None) is None:
         return value
-    text = to_json(value) if isinstance(value, NESTED) else str(value)
+    is_json = isinstance(value, (int, float, *NESTED))
+    text = to_json(value) if is_json else str(value)
     text = _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
     if found := _FORBIDDEN.search(text):
         problem = f"the control character U+{ord(found[0]):04X}"
     elif len(text) > MAX_CHARACTERS:
         problem = f"more than {MAX_CHARACTERS:,} characters"
     else:
-        return text
+        return _Json(text) if is_json else text
     raise InputError(
         f"Row {row} of the column {column!r} has {problem}, which a workbook cannot hold. "
         "Save as .csv, .jsonl or .parquet."

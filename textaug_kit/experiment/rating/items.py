@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from textaug_kit.datasets.cells import cell_text
+from textaug_kit.datasets.cells import cell_text, unpacked
 from textaug_kit.errors import InputError, check_count
 from textaug_kit.experiment.scorecard.rows import read_methods, read_originals, spread
 from textaug_kit.seeds import derive_seed
@@ -69,7 +69,7 @@ def check_items(items: pd.DataFrame) -> pd.DataFrame:
 
 def label_choices(items: pd.DataFrame) -> list[str]:
     """The labels on offer: every class of the data, and a way to reject them all."""
-    labels = json.loads(items["choices"].iloc[0])
+    labels = unpacked(items["choices"].iloc[0])
     return [*labels, NO_LABEL_FITS] if labels else []
 
 

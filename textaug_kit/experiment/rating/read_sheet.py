@@ -105,8 +105,10 @@ def _grids(path: Path) -> list[list[list[str]]]:
     """Every sheet of a workbook, or a CSV file under each separator that spreadsheets use."""
     try:
         if path.suffix.lower() == ".xlsx":
-            sheets = read_sheets(Source(path), results=True).values()
-            return [[list(map(cell_text, row)) for row in sheet] for sheet in sheets]
+            return [
+                [list(map(cell_text, rows.get(n, []))) for n in range(1, max(rows, default=0) + 1)]
+                for rows in read_sheets(Source(path)).values()
+            ]
         content = Source(path).decode()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

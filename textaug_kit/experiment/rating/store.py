@@ -1,6 +1,7 @@
 """Ratings on disk: one JSON object a line, only ever appended to."""
 
 import json
+import logging
 import os
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,6 +18,9 @@ COLUMNS = [*ITEM_COLUMNS, "rater", *PROMPTS, "time"]
 YES = {"yes", "y", "x", "true", "t", "1", "✓", "✔"}
 NO = {"no", "n", "false", "f", "0", "-"}
 FilePath = str | os.PathLike[str]
+_LINE_START = b'{"item":"'
+
+logger = logging.getLogger("textaug_kit")
 
 
 def read_ratings(*sources: FilePath | pd.DataFrame) -> pd.DataFrame:
@@ -111,7 +115,11 @@ def _read_lines(path: Path, most: int | None = None) -> pd.DataFrame:
                 try:
                     records += [{**json.loads(line)}] if line.strip() else []
                 except (ValueError, TypeError):
-                    raise InputError(f"{path}, line {number} is no rating. Delete it.") from None
+                    # A full disk or a crash leaves a line's start, and later lines may follow it.
+                    if not _LINE_START.startswith(line.rstrip(b"\0\r\n")[: len(_LINE_START)]):
+                        problem = f"{path}, line {number} is no rating. Delete it."
+                        raise InputError(problem) from None
+                    logger.warning("%s, line %d was cut short, and is skipped.", path, number)
                 if len(records) == most:
                     break
     except OSError as error:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from textaug_kit.datasets import check_writable
+from textaug_kit.datasets.cells import as_no_formula
 from textaug_kit.datasets.formats.workbooks import MAX_CHARACTERS
 from textaug_kit.drafts import drafted
 from textaug_kit.errors import InputError
@@ -54,9 +55,7 @@ def printable(text: str) -> str:
 def _write_csv(rows: list[list[str]], path: Path) -> None:
     # Excel needs the byte-order mark to read UTF-8, and the apostrophe to see no formula.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
-            [f"'{cell}" if re.match(r"\s*[-=+@]", cell) else cell for cell in row] for row in rows
-        )
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(map(as_no_formula, row) for row in rows)
 
 
 def _write_workbook(

@@ -1,0 +1,92 @@
+"""Parquet. A column that no Parquet type holds exactly is stored under its JSON type."""
+
+import json
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from textaug_kit.datasets.cells import plain_cells, to_json
+from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.hugging_face import with_class_names
+from textaug_kit.datasets.offsets import JSON_COLUMNS
+
+
+def read_parquet(source: Source) -> Iterator[pd.DataFrame]:
+    """A Parquet file. A named index becomes a column, and the hub's class numbers their names."""
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with source.open() as stream, ParquetFile(stream) as file:
+            hub = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+            streamed = source.chunk_rows and file.metadata.num_rows
+            for part in file.iter_batches(source.chunk_rows) if streamed else [file.read()]:
+                yield with_class_names(_from_arrow(part), hub.get("info", {}).get("features", {}))
+    except pyarrow.ArrowException:
+        raise source.error("this is not a Parquet file, or it is damaged.") from None
+
+
+def _from_arrow(part: Any) -> pd.DataFrame:
+    import pyarrow
+
+    table = part.to_pandas(integer_object_nulls=True)
+    named = any(name and name not in table for name in table.index.names)
+    table = table.reset_index(drop=not named)
+    for field, column in zip(part.schema, part.columns, strict=True):
+        if isinstance(field.type, pyarrow.JsonType):
+            values = [json.loads(cell or "null") for cell in column.to_pylist()]
+            table[field.name] = pd.Series(values, dtype=object)
+        elif field.type.num_fields and field.name in table:  # pandas would make arrays of floats
+            table[field.name] = pd.Series(column.to_pylist(), dtype=object)
+    return table
+
+
+def _to_arrow(table: pd.DataFrame, as_json: Collection[str] = ()) -> Any:
+    import pyarrow
+
+    def array(column: pd.Series, name: str) -> Any:
+        if column.dtype.kind in "biufmM" and column.notna().any() and name not in as_json:
+            return pyarrow.array(column)
+        values = plain_cells(column)
+        if name in JSON_COLUMNS:
+            values = [v if v is None or isinstance(v, str) else to_json(v) for v in values]
+        spelt = to_json(values)
+        # The second try has text in place of what Arrow does not know, such as an interval.
+        for cells in () if name in as_json else (values, json.loads(spelt)):
+            with suppress(pyarrow.ArrowException, OverflowError, TypeError):
+                typed = pyarrow.array(cells)
+                if "struct<>" not in str(typed.type) and to_json(typed.to_pylist()) == spelt:
+                    return typed
+        return pyarrow.array([v if v is None else to_json(v) for v in values], pyarrow.json_())
+
+    return pyarrow.table({str(name): array(column, str(name)) for name, column in table.items()})
+
+
+def write_parquet(table: pd.DataFrame, path: Path) -> None:
+    """A Parquet file."""
+    from pyarrow import parquet
+
+    parquet.write_table(_to_arrow(table), path)
+
+
+def join_parquet(files: list[Path], path: Path) -> None:
+    """Files of the same columns as one, holding one at a time."""
+    import pyarrow
+    from pyarrow import parquet
+
+    schemas = [parquet.read_schema(file) for file in files]
+    fields, mixed = [], []
+    for name in schemas[0].names:
+        try:
+            alone = [pyarrow.schema([schema.field(name)]) for schema in schemas]
+            fields.append(pyarrow.unify_schemas(alone).field(name))
+        except pyarrow.ArrowException:
+            fields.append(pyarrow.field(name, pyarrow.json_()))
+            mixed.append(name)
+    with parquet.ParquetWriter(path, pyarrow.schema(fields)) as writer:
+        for part in map(parquet.read_table, files):
+            part = _to_arrow(_from_arrow(part), mixed) if mixed else part
+            writer.write_table(part.cast(writer.schema))
