@@ -66,7 +66,7 @@ def readings(thesaurus: Thesaurus) -> dict[str, list[list[str]]]:
                 if frequency(form) or any(senses.values()) or any(lists):
                     own = [thesaurus.written.get(("forms", form), lists[0]), *lists[1:]]
                     fields = [",".join(word for word in words if word != form) for words in own]
-                    patterns = in_context | thesaurus.in_context.get(("forms", form), {})
+                    patterns = thesaurus.in_context.get(("forms", form), {}) | in_context
                     fields += [f"{key}={','.join(words)}" for key, words in patterns.items()]
                     stem = "" if lemma == form else lemma
                     found[form].append([part, tag, stem, str(weight), *fields])
@@ -129,6 +129,13 @@ def opposite_lines(thesaurus: Thesaurus) -> Iterator[str]:
             yield "\t".join(sorted(",".join(sorted(side)) for side in (left - right, right - left)))
 
 
+def near_lines(thesaurus: Thesaurus) -> Iterator[str]:
+    """One line for each lemma and part of speech that has near-synonyms."""
+    for part, lemma in thesaurus.wordnet.senses:
+        if frequency(lemma) and (near := thesaurus.near(part, lemma)):
+            yield f"{part} {lemma}\t{','.join(sorted(near))}"
+
+
 def write(path: Path, lines: Iterable[str]) -> None:
     """Write sorted lines with no time stamp, so that the same input gives the same bytes."""
     path.write_bytes(gzip.compress("\n".join(sorted(set(lines))).encode(), mtime=0))
@@ -136,7 +143,7 @@ def write(path: Path, lines: Iterable[str]) -> None:
 
 
 def main() -> None:
-    """Read the command line and write the two data files."""
+    """Read the command line and write the three data files."""
     parser = argparse.ArgumentParser(description="Build the bundled lexicon from WordNet 3.0.")
     parser.add_argument("wordnet", type=Path, help="folder with data.noun and index.sense")
     parser.add_argument("--out", type=Path, default=DATA_FOLDER, help="folder to write to")
@@ -147,6 +154,7 @@ def main() -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     write(arguments.out / "entries.tsv.gz", entry_lines(thesaurus))
     write(arguments.out / "opposites.tsv.gz", opposite_lines(thesaurus))
+    write(arguments.out / "near.tsv.gz", near_lines(thesaurus))
 
 
 if __name__ == "__main__":

@@ -25,8 +25,10 @@ from .written import IN_CONTEXT, read_review, read_synonyms
 # A replacement must suit this share of the original's uses, and this share of its own.
 ORIGINAL_SHARE = 0.5
 REPLACEMENT_SHARE = 0.45
-# A second tier of synonyms, ranked after the first, need suit only this share of their own.
-SECOND_TIER_SHARE = 0.3
+# A synonym must do better, since it claims to keep the meaning.
+SYNONYM_SHARE = 0.75
+# A near-synonym is used only where a model chose it, so these smaller shares are enough.
+NEAR_SHARES = (0.2, 0.1)
 LEAST_FREQUENCY = 500_000
 MOST_REPLACEMENTS = 5
 
@@ -57,7 +59,7 @@ class Thesaurus:
             if self._labels(synset, word) & _OFFENSIVE and self._share(synset, word) > 0.15
         }
         self.doubtful = {(part, lemma) for part, *lemmas in review["doubtful"] for lemma in lemmas}
-        self.written = read_synonyms()
+        self.written, self.loose = read_synonyms(), read_synonyms(loose=True)
         self.in_context: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(dict)
         for (section, pattern), words in self.written.items():
             if section.endswith(IN_CONTEXT):
@@ -89,16 +91,29 @@ class Thesaurus:
             for word, target in found.items():
                 suits_original[word] += self._share(sense, lemma)
                 suits_itself[word][target] = self._share(target, word)
-        least_own_share = SECOND_TIER_SHARE if relation == "synonym" else REPLACEMENT_SHARE
+        least = SYNONYM_SHARE if relation == "synonym" else ORIGINAL_SHARE
         scores = {
-            word: (own_share >= REPLACEMENT_SHARE, share * own_share * frequency(word) ** 0.25)
+            word: share * own_share * frequency(word) ** 0.25
             for word, share in suits_original.items()
-            if share >= ORIGINAL_SHARE
-            and (own_share := sum(suits_itself[word].values())) >= least_own_share
+            if share >= least
+            and (own_share := sum(suits_itself[word].values())) >= REPLACEMENT_SHARE
             and (relation == "antonym" or self._reads_alike(part, lemma, word))
         }
-        ranked = sorted(scores, key=lambda word: (not scores[word][0], -scores[word][1], word))
+        ranked = sorted(scores, key=lambda word: (-scores[word], word))
         return _without_respellings(lemma, ranked)[:MOST_REPLACEMENTS]
+
+    def near(self, part: str, lemma: str) -> set[str]:
+        """The single words that share one of the lemma's usual senses."""
+        found = {*self.loose.get((part, lemma), ()), *self.loose.get(("forms", lemma), ())}
+        # Where a word has a written line, WordNet's counts were found to mislead.
+        if not ((part, lemma) in self.loose or (part, lemma) in self.doubtful):
+            for sense in self.wordnet.senses[part, lemma]:
+                if lemma in sense.words and self._share(sense, lemma) >= NEAR_SHARES[0]:
+                    found |= {w for w in sense.words if self._share(sense, w) >= NEAR_SHARES[1]}
+                    heads = self.wordnet.linked(sense, SIMILAR) if sense.is_satellite else []
+                    found |= {head.words[0] for head in heads}
+        common = {word for word in found if word.isalpha() and frequency(word)}
+        return common - self.never_offered - {lemma}
 
     def opposed_groups(self) -> Iterator[tuple[set[tuple[str, str]], set[tuple[str, str]]]]:
         """For each pair of opposite meanings, the lemmas on one side and on the other."""
@@ -144,11 +159,7 @@ class Thesaurus:
                 and (source is not sense or source.words[link.from_word - 1] == lemma)
             ]
         if relation == "synonym":
-            # A satellite such as "gorgeous" can also give way to its head, "beautiful".
-            is_sure = sense.is_satellite and self._share(sense, lemma) > 0.7
-            heads = self.wordnet.linked(sense, SIMILAR) if is_sure else []
-            same = [(sense, word) for word in sense.words if word != lemma]
-            return [(head, head.words[0]) for head in heads] + same
+            return [(sense, word) for word in sense.words if word != lemma]
         targets = self.wordnet.linked(sense, HYPERNYM if relation == "hypernym" else HYPONYM)
         return [
             (target, word)

@@ -15,11 +15,15 @@ def read_review() -> dict[str, list[list[str]]]:
     return dict(sections)
 
 
-def read_synonyms() -> dict[tuple[str, str], list[str]]:
-    """The synonyms in `synonyms.txt`, best first, by section and word or pattern."""
+def read_synonyms(loose: bool = False) -> dict[tuple[str, str], list[str]]:
+    """The synonyms in `synonyms.txt`, best first, by section and word or pattern.
+
+    With `loose`, they include those that suit only some sentences.
+    """
     synonyms = defaultdict(list)
     for section, line in _lines("synonyms.txt"):
         left, right = line.split(":")
+        right = right.replace(";", "") if loose else right.partition(";")[0]
         offered = [word.replace("_", " ") for word in right.split()]
         group = [left] if section.endswith(IN_CONTEXT) else left.split()
         for word in group:

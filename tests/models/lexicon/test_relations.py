@@ -80,6 +80,9 @@ def test_everyday_words_have_several_synonyms(text):
         ("book me a table", "book"),
         ("we found it dull", "found"),
         ("I can't help but smile", "help"),
+        ("a money order", "money"),
+        ("the film critic", "film"),
+        ("a last resort for the bill", "bill"),
         ("a blorptastic day", "blorptastic"),
     ],
 )

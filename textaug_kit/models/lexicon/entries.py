@@ -59,7 +59,7 @@ def look_up(form: str) -> Entry:
     >>> look_up("geese").readings[0][:3]
     ('noun', 'plural', 'goose')
     """
-    line = _unparsed_entries().get(form)
+    line = _unparsed().get(form)
     if line is None:
         return _UNKNOWN
     governs, phrases, *fields = line.split("\t")
@@ -72,7 +72,7 @@ def look_up(form: str) -> Entry:
 
 def has_relatives(form: str, relation: str) -> bool:
     """Whether any reading of a form has relatives, found without parsing its entry."""
-    line = _unparsed_entries().get(form, "")
+    line = _unparsed().get(form, "")
     return "=" in line or _FILLED_LIST[relation](line) is not None
 
 
@@ -88,9 +88,14 @@ def opposed_forms() -> dict[str, list[tuple[str, ...]]]:
     return dict(opposed)
 
 
+def near_lemmas(reading: Reading) -> tuple[str, ...]:
+    """The lemmas that share a usual sense with a reading's own."""
+    return _items(_unparsed("near.tsv.gz").get(f"{reading.part} {reading.lemma}", ""))
+
+
 @cache
-def _unparsed_entries() -> dict[str, str]:
-    return dict(line.split("\t", 1) for line in _read_lines("entries.tsv.gz"))
+def _unparsed(name: str = "entries.tsv.gz") -> dict[str, str]:
+    return dict(line.split("\t", 1) for line in _read_lines(name))
 
 
 def _read_lines(name: str) -> list[str]:

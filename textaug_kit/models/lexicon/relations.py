@@ -1,7 +1,6 @@
 """An English lexicon derived from WordNet: which words can replace a word where it stands."""
 
 from functools import lru_cache
-from itertools import compress, repeat
 
 from textaug_kit.errors import InputError
 from textaug_kit.models.lexicon.entries import (
@@ -9,6 +8,7 @@ from textaug_kit.models.lexicon.entries import (
     Reading,
     has_relatives,
     look_up,
+    near_lemmas,
     opposed_forms,
 )
 from textaug_kit.models.lexicon.pos_tagger import (
@@ -37,19 +37,17 @@ def alternatives(text: str, words: Words, relation: str = "synonym") -> list[tup
     """
     if relation not in RELATIONS:
         raise InputError(f"Unknown relation {relation!r}; choose from {', '.join(RELATIONS)}.")
-    forms = [*_PADDING, *map(str.lower, words.texts), *_PADDING]
-    capitals_mark_names = not text.islower() and not is_headline(words)
-    found: list[tuple[str, ...]] = [()] * len(words)
-    for index in compress(range(len(words)), map(_is_open, forms[2:], repeat(relation))):
-        if not (capitals_mark_names and is_name(text, words, index)):
-            found[index] = _options(text, words, index, forms[index : index + 7], relation)
-    return found
+    return [options_at(text, words, index, relation) for index in range(len(words))]
 
 
-def _options(
-    text: str, words: Words, index: int, window: list[str], relation: str
-) -> tuple[str, ...]:
-    """One word's replacements. `window` holds the two forms before it, its own, and those after."""
+def options_at(text: str, words: Words, index: int, relation: str = "synonym") -> tuple[str, ...]:
+    """One word's replacements, as `alternatives` gives them."""
+    word = words.texts[index]
+    if not has_options(word.lower(), relation):
+        return ()
+    if not word.islower() and is_name(text, words, index) and not is_headline(words):
+        return ()
+    window = window_at(words, index)
     neighbours = context(text, words, index)
     following = window[3] if window[3] in GOVERNED_WORDS else ""
     options, best = _replacements(window[2], relation, neighbours, following)
@@ -57,13 +55,26 @@ def _options(
         second = kind_of(words.texts[index + 2]) if index + 2 < len(words) else "end"
         if fitting := _by_pattern(best, window, neighbours, second):
             return _fit_object(fitting, neighbours[1])
-    if not options or _in_fixed_phrase(window):
-        return ()
-    if best.part == "verb" and (
-        has_second_object(words.texts, index) or _has_particle(*window[2:])
-    ):
+    if not options or is_bound(words, index, best.part, neighbours, window):
         return ()
     return _fit_object(options, neighbours[1])
+
+
+def window_at(words: Words, index: int) -> list[str]:
+    """In lower case: the two forms before a word, its own, and at least two after it."""
+    window = [word.lower() for word in words.texts[max(index - 2, 0) : index + 5]]
+    return [*_PADDING[index:], *window, *_PADDING]
+
+
+def is_bound(
+    words: Words, index: int, part: str, neighbours: tuple[str, str], window: list[str]
+) -> bool:
+    """Whether a word owes its sense to its neighbours: in a compound, an idiom or a verb frame."""
+    if part == "noun" and neighbours[1] == "noun":  # "cash withdrawal", "household name"
+        return True
+    if part == "verb" and (has_second_object(words.texts, index) or _has_particle(*window[2:])):
+        return True
+    return _in_fixed_phrase(window)
 
 
 def _fit_object(options: tuple[str, ...], after: str) -> tuple[str, ...]:
@@ -111,6 +122,17 @@ def is_word(word: str) -> bool:
     return form in STOP_WORDS or bool(look_up(form).readings)
 
 
+@lru_cache(maxsize=1 << 16)
+def near_synonyms(form: str, part: str = "") -> frozenset[str]:
+    """The lemmas that share some usual sense with a form. A model must say which suit a text.
+
+    >>> "arrange" in near_synonyms("booked", "verb"), near_synonyms("booked", "noun")
+    (True, frozenset())
+    """
+    readings = (each for each in look_up(form).readings if part in ("", each.part))
+    return frozenset().union(*map(near_lemmas, readings))
+
+
 @lru_cache(maxsize=1 << 12)
 def antonyms(word: str) -> frozenset[str]:
     """Every form opposed to any sense of a word: a wide net for ruling words out.
@@ -122,7 +144,8 @@ def antonyms(word: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _is_open(form: str, relation: str) -> bool:
+def has_options(form: str, relation: str = "synonym") -> bool:
+    """Whether a lower-case form has replacements in any context: a quick first test."""
     return form not in STOP_WORDS and has_relatives(form, relation)
 
 
