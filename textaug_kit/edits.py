@@ -1,11 +1,13 @@
 """An augmentation is a list of edits to the original string."""
 
-import re
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+import regex
 from rapidfuzz.distance import Indel
+
+from textaug_kit.words import split_words
 
 
 class Edit(NamedTuple):
@@ -48,7 +50,13 @@ def apply_edits(source: str, edits: Sequence[Edit]) -> str:
     return "".join(pieces)
 
 
-_PIECE = re.compile(r"\w+(?:['’]\w+)*|\s+|.", re.DOTALL)
+_split_gap = regex.compile(r"\s+|\X").findall
+
+
+def _tokens(text: str) -> list[str]:
+    """The words, the runs of space, and the other grapheme clusters one by one."""
+    pieces = enumerate(split_words(text))
+    return [token for at, piece in pieces for token in ([piece] if at % 2 else _split_gap(piece))]
 
 
 def diff_edits(source: str, text: str) -> list[Edit]:
@@ -57,7 +65,7 @@ def diff_edits(source: str, text: str) -> list[Edit]:
     >>> diff_edits("a big dog", "a large dog")
     [Edit(start=2, end=5, replacement='large')]
     """
-    old, new = _PIECE.findall(source), _PIECE.findall(text)
+    old, new = _tokens(source), _tokens(text)
     offsets = [0, *accumulate(map(len, old))]
     edits: list[Edit] = []
     for step in Indel.opcodes(old, new):

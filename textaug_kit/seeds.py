@@ -2,6 +2,7 @@
 
 import hashlib
 from random import Random
+from typing import Any
 
 
 def derive_seed(*parts: object) -> int:
@@ -17,3 +18,25 @@ def random_stream(*parts: object) -> Random:
     True
     """
     return Random(derive_seed(*parts))
+
+
+class QuickRandom(Random):
+    """A 64-bit linear congruential generator (Knuth's MMIX), for a few draws from a hashed seed.
+
+    Seeding Python's Mersenne Twister takes longer than a rule takes to edit a sentence.
+    """
+
+    gauss_next = None
+
+    def __init__(self, seed: int) -> None:
+        self.state = seed
+
+    def random(self) -> float:
+        self.state = state = (self.state * 6364136223846793005 + 1442695040888963407) & (2**64 - 1)
+        return (state >> 11) * 2.0**-53
+
+    def _randbelow(self, limit: int) -> int:
+        return int(self.random() * limit)
+
+    def choice(self, options: Any) -> Any:
+        return options[int(self.random() * len(options))]

@@ -17,13 +17,38 @@ class Word(NamedTuple):
     text: str
 
 
+# The scripts that are written without spaces between words, as a set for `regex.V1`.
+UNSPACED = r"[[\p{L}\p{Nl}]&&[\p{Han}\p{Hira}\p{Kana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰﾞﾟ]]"
+_FIRST, _NEXT = rf"[[\p{{L}}\p{{N}}_]--{UNSPACED}]", rf"[\w--{UNSPACED}]"
 # Contractions, hyphenated words, "U.K.", "e.g.", "R&D" and "report.pdf" are one word each.
-_WORD = regex.compile(r"((?:\p{L}\.){2,}|\w+(?:['’&.-]\w+)*)")
+_WORD = regex.compile(
+    rf"({UNSPACED}[{UNSPACED}\p{{M}}]*+|(?:\p{{LC}}\.){{2,}}+"
+    rf"|{_FIRST}{_NEXT}*+(?:['’&.-]{_FIRST}{_NEXT}*+)*+)",
+    regex.V1,
+)
 # The same for ASCII, at twice the speed. Only `regex` keeps accents and vowel signs in a word.
 _ASCII_WORD = re.compile(r"(\w(?:(?<=[A-Za-z])\.(?:[A-Za-z]\.)+|\w*+(?:['&.-]\w++)*+))", re.ASCII)
+has_unspaced = regex.compile(UNSPACED, regex.V1).search
+clusters = regex.compile(r"\X").findall
+"""A text's grapheme clusters: each letter with its marks, and each emoji whole."""
+
+# The full stop of these ends no sentence: they are titles, or stand before a name or a number.
+ABBREVIATIONS = frozenset(
+    """
+    Mr Mrs Ms Dr Prof St Mt Jr Sr Sra Srta Mme Mlle Hr Fr Dott Sig Rev Hon Gen Gov Sen Capt Lt Col
+    Sgt Sec vs cf approx ca bzw vgl ggf inkl np ul ул им डॉ
+    """.split()
+)
 _SENTENCE_END = regex.compile(
-    r"(?<!\b(?:Mr|Mrs|Ms|Dr|Prof|St|No|vs|etc|approx|\p{L}))[.!?…][\"'”’)\]]*(?=\s)"
-    r"|[!?][\"'”’)\]]*(?=\s)|[。！？]+|\n"
+    r"""
+    (?: (?<!\b(?:\L<abbreviations>|\p{LC})) \.
+        (?<!\b(?:etc|al|usw|\p{Lu}\p{Ll}{1,3})\.(?=\ [\p{Ll}\d(]))  # "Inc. shall", "Jan. 4"
+        (?<!\b(?i:am|den|der|dem|zum|vom|im)\ \d\d?\.)      # German ordinals: "am 3. Mai"
+    | […[\p{Sentence_Terminal}--\.]] ) ["'”’»)\]]*+ (?=\s)
+    | [。！？｡।॥]++ ["”’」』）)]*+ | \n
+    """,
+    regex.V1 | regex.VERBOSE,
+    abbreviations=ABBREVIATIONS,
 )
 
 STOP_WORDS = frozenset(
@@ -63,20 +88,60 @@ class Words(Sequence[Word]):
         return repr(list(self))
 
 
+def split_words(text: str) -> list[str]:
+    """The text in pieces: a gap, then each word and the gap after it. A gap may be empty.
+
+    >>> split_words("Hi, you")
+    ['', 'Hi', ', ', 'you', '']
+    """
+    if text.isascii():
+        return _ASCII_WORD.split(text)
+    pieces = _WORD.split(text)
+    if not has_unspaced(text):
+        return pieces
+    # ICU finds the words of Chinese, Japanese, Thai and the like in its dictionaries.
+    from icu4py.breakers import WordBreaker
+
+    finer = pieces[:1]
+    for run, gap in zip(pieces[1::2], pieces[2::2], strict=True):
+        for word in WordBreaker(run, "und") if has_unspaced(run) else [run]:
+            finer += (word, "")
+        finer[-1] = gap
+    return finer
+
+
+def locate_words(pieces: list[str]) -> Words:
+    """The words among the pieces that `split_words` gave."""
+    edges = list(accumulate(map(len, pieces)))
+    return Words(edges[:-1:2], edges[1::2], pieces[1::2])
+
+
 def find_words(text: str) -> Words:
     """The words of a text, with their offsets.
 
     >>> [word.text for word in find_words("We're half-way there.")]
     ["We're", 'half-way', 'there']
+    >>> find_words("电池很差").texts
+    ['电池', '很', '差']
     """
-    pieces = (_ASCII_WORD if text.isascii() else _WORD).split(text)
-    edges = list(accumulate(map(len, pieces)))
-    return Words(edges[:-1:2], edges[1::2], pieces[1::2])
+    return locate_words(split_words(text))
 
 
 def word_list(text: str) -> list[str]:
     """The words of a text in lower case, for counting."""
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(text.lower())
+    return split_words(text.lower())[1::2]
+
+
+def space_words(text: str) -> str:
+    """The text with a space round each word of an unspaced script, for tools that split at spaces.
+
+    >>> space_words("电池很差。 It's poor.")
+    "电池 很 差 。 It's poor."
+    """
+    if text.isascii() or not has_unspaced(text):
+        return text
+    pieces = (f" {piece} " if has_unspaced(piece) else piece for piece in split_words(text))
+    return " ".join("".join(pieces).split())
 
 
 def find_sentences(text: str) -> list[tuple[int, int]]:

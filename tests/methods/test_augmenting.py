@@ -53,7 +53,7 @@ def test_the_users_columns_travel_along_even_under_our_names():
 
 def test_unguarded_methods_may_lose_a_negation():
     assert "good" in set(tk.augment("not good", "deletion", protect=False, quiet=True).text)
-    assert set(tk.augment("not good", "deletion", quiet=True).text) == {"not"}
+    assert tk.augment("not good", "deletion", quiet=True).empty
 
 
 @pytest.mark.parametrize("strength", [0.1, 0.3, 0.5])

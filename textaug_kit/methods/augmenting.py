@@ -4,7 +4,7 @@ import gc
 import logging
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -13,6 +13,7 @@ import pandas as pd
 
 from textaug_kit.datasets import as_table
 from textaug_kit.errors import InputError, check_count, unknown
+from textaug_kit.languages import as_language
 from textaug_kit.methods.base import Context, Log, NewRow
 from textaug_kit.methods.catalogue import Method
 from textaug_kit.methods.runner.combining import MethodLike, as_method
@@ -36,17 +37,20 @@ def augment(
     seed: int = 0,
     protect: Protect = True,
     unlabelled: Iterable[str] | None = None,
+    descriptions: Mapping[Any, str] | None = None,
+    language: str | None = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
     """Up to `n` distinct variants of each row. The result holds the new rows only.
 
-    `protect` takes phrases to keep whole, or False for no guard at all. A shortfall is logged
+    `protect` takes phrases to keep whole, or False for no guard at all. `language` is an ISO
+    639-1 code; without it the texts tell. A shortfall is logged
     unless `quiet`, and `summarise` tells of it either way.
 
     >>> augment("Feed the cat.", "deletion", n=2, protect=["cat"]).text.sort_values().tolist()
     ['Feed cat.', 'the cat.']
     """
-    context = make_context(data, seed, protect, unlabelled)
+    context = make_context(data, seed, protect, unlabelled, descriptions, language)
     return _for_user(add_variants(as_method(method), context, n), quiet)
 
 
@@ -59,6 +63,8 @@ def rebalance(
     seed: int = 0,
     protect: Protect = True,
     unlabelled: Iterable[str] | None = None,
+    descriptions: Mapping[Any, str] | None = None,
+    language: str | None = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
     """New rows, at full weight, that bring `classes` (all) up to `target` rows (the largest's).
@@ -69,19 +75,31 @@ def rebalance(
     >>> rebalance(data, "swap").label.tolist()
     ['b']
     """
-    context = make_context(data, seed, protect, unlabelled)
+    context = make_context(data, seed, protect, unlabelled, descriptions, language)
     return _for_user(level_classes(as_method(method), context, classes, target), quiet)
 
 
 def make_context(
-    data: Any, seed: int, protect: Protect = True, unlabelled: Iterable[str] | None = None
+    data: Any,
+    seed: int,
+    protect: Protect = True,
+    unlabelled: Iterable[str] | None = None,
+    descriptions: Mapping[Any, str] | None = None,
+    language: str | None = None,
 ) -> Context:
     check_count("seed", seed, least=0)
     if isinstance(protect, str):
         protect = [protect]
     phrases = protect is not False if isinstance(protect, bool | None) else tuple(protect)
     texts = () if unlabelled is None else tuple(as_table(unlabelled)["text"])
-    return Context(as_table(data), int(seed), texts, phrases)
+    return Context(
+        as_table(data),
+        int(seed),
+        texts,
+        phrases,
+        descriptions=dict(descriptions or {}),
+        language=as_language(language) if language else "",
+    )
 
 
 @contextmanager

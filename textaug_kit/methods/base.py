@@ -1,22 +1,22 @@
 """What a method is given, and what it gives back."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from operator import itemgetter
 from random import Random
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import pandas as pd
-import regex
 
 from textaug_kit.edits import Answer, Edit, Span
 from textaug_kit.errors import InputError
-from textaug_kit.protection import Range, merge_ranges, protected_ranges
-from textaug_kit.words import Words, find_words
+from textaug_kit.languages import ENGLISH, detect_language
+from textaug_kit.protection import Guard, Phrases, Range
+from textaug_kit.seeds import QuickRandom
+from textaug_kit.words import Words
 
 _END = itemgetter(1)
 
@@ -24,7 +24,7 @@ Veto = Callable[[str], str | None]
 """Gives the reason why a text may not be trained on, if there is one."""
 
 
-@dataclass  # Not frozen, which would triple the time to make one; nothing changes it.
+@dataclass(slots=True)  # Not frozen, which would triple the time to make one; nothing changes it.
 class Source:
     """One row, as a method sees it. All of its randomness must come from `seed`."""
 
@@ -32,53 +32,59 @@ class Source:
     seed: int = 0
     wanted: int = 1
     guarded: bool = True
-    phrases: regex.Pattern[str] | None = None
+    phrases: Phrases = None
     label: Any = None
     spans: Sequence[Span] = ()
     answers: Sequence[Answer] = ()
     question: str | None = None
     text_pair: str | None = None
+    language: str = ENGLISH
+    _guard: Guard | None = field(default=None, init=False, repr=False, compare=False)
 
-    @cached_property
+    @property
+    def guard(self) -> Guard:
+        """The text's words, and which of them may be edited or moved."""
+        if self._guard is None:
+            marks = self.spans or self.answers
+            marked = [mark[:2] for mark in (*self.spans, *self.answers)] if marks else ()
+            self._guard = Guard(self.text, self.language, self.phrases, marked, self.guarded)
+        return self._guard
+
+    @property
     def words(self) -> Words:
-        return find_words(self.text)
+        return (self._guard or self.guard).words
 
-    @cached_property
+    @property
     def locked(self) -> list[Range]:
         """The stretches that must not be changed or split, in order."""
-        if not self.guarded:
-            return []
-        ranges = protected_ranges(self.text, self.words, self.phrases)
-        marked = [span[:2] for span in self.spans] + [answer[:2] for answer in self.answers]
-        return merge_ranges(ranges + marked) if marked else ranges
+        return (self._guard or self.guard).locked
+
+    @property
+    def free(self) -> list[int]:
+        """The positions in `words` of those that may be edited."""
+        return (self._guard or self.guard).free
+
+    @property
+    def gaps(self) -> list[int]:
+        """The positions in `words` of those before which something may be inserted."""
+        guard, text, ends = self.guard, self.text, [0, *self.words.ends]
+        return [
+            at
+            for at, start in enumerate(guard.words.starts)
+            if (start == ends[at] or text[start - 1].isspace() or text[start - 1] in "，。、！？")
+            and self.is_free(start, start)
+            and not guard.parts_negation(at)
+        ]
 
     def is_free(self, start: int, end: int) -> bool:
         """Whether an edit here leaves all that is locked whole. Inserting beside it does."""
-        index = bisect_right(self.locked, start, key=_END)
-        return index == len(self.locked) or self.locked[index][0] >= end
-
-    @cached_property
-    def free(self) -> list[int]:
-        """The positions in `words` of those that may be edited."""
-        free: list[int] = []
-        after = 0
-        for start, end in self.locked:
-            free += range(after, bisect_right(self.words.ends, start))
-            after = bisect_left(self.words.starts, end)
-        return [*free, *range(after, len(self.words.texts))]
-
-    @cached_property
-    def gaps(self) -> list[int]:
-        """The positions in `words` of those before which something may be inserted."""
-        return [
-            at
-            for at, start in enumerate(self.words.starts)
-            if (start == 0 or self.text[start - 1].isspace()) and self.is_free(start, start)
-        ]
+        locked = (self._guard or self.guard).locked
+        index = bisect_right(locked, start, key=_END)
+        return index == len(locked) or locked[index][0] >= end
 
     def forget_words(self) -> None:
         """Frees them. A whole batch's words would keep the garbage collector busy."""
-        vars(self).pop("words", None)
+        self._guard = None
 
     @property
     def tries(self) -> int:
@@ -87,7 +93,7 @@ class Source:
 
     def share(self, strength: float) -> int:
         """How many words a method of this strength touches: at least one."""
-        return max(1, round(strength * len(self.words.texts)))
+        return round(strength * len((self._guard or self.guard).words.texts)) or 1
 
 
 class Candidate(NamedTuple):
@@ -95,6 +101,7 @@ class Candidate(NamedTuple):
 
     edits: Sequence[Edit]
     changes: Mapping[str, Any] = MappingProxyType({})
+    renames: bool = False  # It changes names on purpose, and its method guards the rest.
 
 
 class NewRow(NamedTuple):
@@ -113,6 +120,7 @@ class Log:
 
     rejected: Counter[str] = field(default_factory=Counter)
     untouched: int = 0
+    foreign: int = 0  # rows left alone because they are in another language than their table
     notes: list[str] = field(default_factory=list)
     models: list[str] = field(default_factory=list)
     teacher: Any = None  # the model whose guesses the new rows carry
@@ -139,6 +147,11 @@ class Context:
     rebalancing: bool = False
     descriptions: Mapping[Any, str] = field(default_factory=dict)  # a phrase for a class
     veto: Veto | None = None
+    language: str = ""  # an ISO 639-1 code; found from the training texts unless given
+
+    def __post_init__(self) -> None:
+        if not self.language:
+            object.__setattr__(self, "language", detect_language(self.training["text"].tolist()))
 
     def labels(self, method: str) -> list[Any]:
         """Each training row's label, for a method that cannot work without them."""
@@ -171,7 +184,7 @@ def row_by_row(prepare: Callable[[Source], Draw | None]) -> Proposer:
 
     def candidates(source: Source) -> Iterator[Candidate]:
         if draw := prepare(source):
-            rng = Random(source.seed)
+            rng = QuickRandom(source.seed)
             for _ in range(source.tries):
                 if edits := draw(rng):
                     yield Candidate(edits)

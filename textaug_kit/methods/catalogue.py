@@ -11,6 +11,7 @@ import pandas as pd
 
 from textaug_kit.datasets.tasks import TASKS
 from textaug_kit.errors import InputError, unknown
+from textaug_kit.languages import ENGLISH, NAMES
 from textaug_kit.methods.base import Context
 
 FAMILIES = (
@@ -65,9 +66,18 @@ class Method:
     def fit(self, context: Context) -> Any:
         """The proposer or maker for this training data."""
         if self.settings.get("strength") == 0 and not self.copies:
-            context.log.note("At strength 0 nothing changes.")
-            return lambda rows: [] if self.kind == "generate" else [()] * len(rows)
-        return self.build(context, **self.settings)
+            reason = "At strength 0 nothing changes."
+        elif "English" in self.needs and context.language != ENGLISH:
+            reason = (
+                f"The method {self.name!r} works only on English, and the texts are in "
+                f"{NAMES[context.language]}. If they are not, set the language."
+            )
+            if self.kind == "train":
+                raise InputError(reason)
+        else:
+            return self.build(context, **self.settings)
+        context.log.note(reason)
+        return lambda rows: [] if self.kind == "generate" else [()] * len(rows)
 
     def with_settings(self, **settings: Any) -> "Method":
         for name in settings:

@@ -1,37 +1,81 @@
-"""What the methods that replace words have in common."""
+"""What the methods that replace or delete words have in common."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
 from random import Random
+from typing import TypeVar
 
 from textaug_kit.edits import Edit
+from textaug_kit.languages import ENGLISH
 from textaug_kit.methods.base import Draw, Source
 from textaug_kit.models.lexicon.articles import article_for
+from textaug_kit.protection import Range, count_negations
 from textaug_kit.words import match_case
+
+Item = TypeVar("Item")
+_ARTICLES = frozenset(["a", "an", "A", "An", "AN"])
 
 
 def pick_early(options: Sequence[str], rng: Random) -> str:
     """One of the options, which come best first; the earlier, the likelier."""
-    return options[int(len(options) * rng.random() ** 1.5)]
+    return options[int(len(options) * rng.random() ** 3)]
+
+
+def take(pool: list[Item], rng: Random) -> Item:
+    """Removes one item at random, in constant time. The pool's order changes."""
+    place = int(rng.random() * len(pool))
+    item, pool[place] = pool[place], pool[-1]
+    pool.pop()
+    return item
+
+
+def weighted_order(weights: Mapping[int, float], rng: Random) -> list[int]:
+    """The positions as weighted sampling without replacement draws them."""
+    return sorted(weights, key=lambda at: rng.expovariate(weights[at]))
 
 
 def replace_words(source: Source, replacements: Mapping[int, str]) -> list[Edit]:
     """Edits that put a new word at each position, with the old one's capitals and a/an mended."""
     edits, words = [], source.words
     for at, new in sorted(replacements.items()):
-        if at - 1 not in replacements and follows_article(source, at):
-            article = words[at - 1]
-            mended: str = article_for(new)
-            if mended != article.text.lower() and source.is_free(article.start, article.end):
-                shouted = article.text.isupper() and words.texts[at].isupper()
-                mended = mended.upper() if shouted else match_case(mended, article.text[0])
-                edits.append(Edit(article.start, article.end, mended))
+        if follows_article(source, at) and at - 1 not in replacements:
+            edits += _mend_article(source, at, new)
         edits.append(Edit(words.starts[at], words.ends[at], match_case(new, words.texts[at])))
     return edits
 
 
+def delete_words(source: Source, positions: Iterable[int]) -> list[Edit]:
+    """Edits that take the words out, each with one space. Tabs and line breaks stay."""
+    text, words, gone = source.text, source.words, set(positions)
+    edits: list[Edit] = []
+    done = 0
+    for at in sorted(gone):
+        if follows_article(source, at) and source.guarded and at - 1 not in gone:
+            following = next(after for after in count(at) if after not in gone)
+            if following < len(words):
+                edits += _mend_article(source, at, words.texts[following])
+        start, end = words.starts[at], words.ends[at]
+        if start > done and text[start - 1] == " ":
+            start -= 1
+        elif text[end : end + 1] == " " and (not start or text[start - 1] in ' \t\n(["“'):
+            end += 1
+        edits.append(Edit(start, end, ""))
+        done = end
+    return edits
+
+
+def _mend_article(source: Source, at: int, new: str) -> list[Edit]:
+    """The edit, if any, that suits the article before this position to a new word."""
+    start, end, article = source.words[at - 1]
+    if (mended := str(article_for(new))) == article.lower() or not source.is_free(start, end):
+        return []
+    shouted = article.isupper() and source.words.texts[at].isupper()
+    return [Edit(start, end, mended.upper() if shouted else match_case(mended, article[0]))]
+
+
 def follows_article(source: Source, at: int) -> bool:
     """Whether "a" or "an" stands right before the word at this position."""
-    if at == 0 or source.words.texts[at - 1].lower() not in ("a", "an"):
+    if not at or source.words.texts[at - 1] not in _ARTICLES or source.language != ENGLISH:
         return False
     before, word = source.words[at - 1 : at + 1]
     if source.text[before.end : word.start].strip():
@@ -42,27 +86,23 @@ def follows_article(source: Source, at: int) -> bool:
 
 
 def draw_replacements(
-    source: Source, options: Mapping[int, Sequence[str]], strength: float
+    source: Source, positions: list[int], options: Callable[[int], Sequence[str]], strength: float
 ) -> Draw | None:
-    """Draws positions among the words that have options, then an option for each."""
-    positions = [at for at, found in options.items() if found]
-    count = min(len(positions), source.share(strength))
-
-    # A single word's options are dealt without repeats, so that none is missed or drawn in vain.
-    unused: dict[int, list[str]] = {}
+    """Draws among the positions, then an option for each. A word is looked up only once drawn."""
+    wanted = source.share(strength)
+    unused: dict[int, Sequence[str]] = {}
 
     def draw(rng: Random) -> list[Edit]:
-        if count > 1:
-            chosen = rng.sample(positions, count)
-            return replace_words(source, {at: pick_early(options[at], rng) for at in chosen})
-        if not positions:
-            return []
-        at = rng.choice(positions)
-        left = unused.setdefault(at, list(options[at]))
-        left.remove(new := pick_early(left, rng))
-        if not left:
-            positions.remove(at)
-        return replace_words(source, {at: new})
+        chosen: dict[int, str] = {}
+        while positions and len(chosen) < wanted:
+            at = take(positions, rng)
+            if found := unused[at] if at in unused else options(at):
+                unused[at], chosen[at] = found, pick_early(found, rng)
+        positions.extend(chosen)
+        if len(chosen) == 1:  # Alone, an option gives the same variant again, so it is used once.
+            ((at, new),) = chosen.items()
+            unused[at] = [option for option in unused[at] if option != new]
+        return replace_words(source, chosen)
 
     return draw if positions else None
 
@@ -74,18 +114,47 @@ def draw_damage(
     damage: Callable[[str, Random], str],
 ) -> Draw | None:
     """Draws free words that the damage suits, and applies it to each as it stands."""
-    count, words = source.share(strength), source.words
+    wanted, words = source.share(strength), source.words
 
     def draw(rng: Random) -> list[Edit]:
         # Words are tested only as they are drawn, since most suit and few are needed.
         left = source.free.copy()
         edits: list[Edit] = []
-        while left and len(edits) < count:
-            place = int(rng.random() * len(left))
-            at, left[place] = left[place], left[-1]
-            left.pop()
+        while left and len(edits) < wanted:
+            at = take(left, rng)
             if suits(old := words.texts[at]):
                 edits.append(Edit(words.starts[at], words.ends[at], damage(old, rng)))
         return sorted(edits)
 
-    return draw if any(suits(words.texts[at]) for at in source.free) else None
+    return draw
+
+
+def unprotected(source: Source, ranges: Sequence[Range]) -> list[bool]:
+    """Whether each range is clear of the user's phrases, and of any negation behind a label."""
+    matches = source.phrases.finditer(source.text, overlapped=True) if source.phrases else ()
+    phrases = [match.span() for match in matches]
+    labelled = source.label is not None and source.guarded
+    return [
+        not any(left < end and start < right for left, right in phrases)
+        and not (labelled and count_negations(source.text[start:end], source.language))
+        for start, end in ranges
+    ]
+
+
+def replace_ranges(source: Source, replacements: Mapping[Range, str]) -> list[Edit]:
+    """Edits that put in the new strings, and mend an unmarked "a" or "an" before them."""
+    edits = [Edit(*at, new) for at, new in replacements.items() if new != source.text[slice(*at)]]
+    position = {word.start: at for at, word in enumerate(source.words)}
+    taken = [*replacements, *((span.start, span.end) for span in source.spans)]
+    for start, _, new in list(edits):
+        if start in position and follows_article(source, position[start]):
+            left, right, article = source.words[position[start] - 1]
+            mended = match_case(article_for(new.split()[0]), article[0])
+            marked = any(low < right and left < high for low, high in taken)
+            if (
+                mended.lower() != article.lower()
+                and not marked
+                and unprotected(source, [(left, right)])[0]
+            ):
+                edits.append(Edit(left, right, mended))
+    return sorted(edits)

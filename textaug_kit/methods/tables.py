@@ -10,6 +10,7 @@ import pandas as pd
 
 from textaug_kit.datasets import as_table
 from textaug_kit.errors import InputError
+from textaug_kit.languages import NAMES
 from textaug_kit.methods.base import Context, NewRow
 
 ADDED_COLUMNS = ("source_id", "method", "edits", "weight")
@@ -44,6 +45,8 @@ def summary_of(name: str, context: Context, made: int, requested: int) -> dict[s
         "shortfall": max(0, requested - made),
         "rejected": dict(log.rejected),
         "untouched": log.untouched,
+        "foreign": log.foreign,
+        "language": context.language,
         "notes": log.notes,
         "models": log.models,
     }
@@ -91,6 +94,9 @@ def in_words(summary: dict[str, Any]) -> str:
         parts.append(f"Shortfall: {summary['shortfall']:,} fewer than asked for.")
         if summary["untouched"]:
             parts.append(f"It had no variant to offer for {summary['untouched']:,} of the texts.")
+        if summary["foreign"]:
+            language = NAMES[summary["language"]]
+            parts.append(f"Texts left alone for not being in {language}: {summary['foreign']:,}.")
         if summary["rejected"]:
             reasons = (f"{reason} ({count:,})" for reason, count in summary["rejected"].items())
             parts.append(f"Candidates rejected: {', '.join(reasons)}.")

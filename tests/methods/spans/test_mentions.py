@@ -137,7 +137,7 @@ def test_slot_values_can_come_from_the_user():
 
 
 def test_a_reworded_question_is_checked(monkeypatch):
-    offers = ["Where does it open?", "Does it open?", "When, at nine?", "When does it not open?"]
+    offers = ["Where does it open?", "Does it open?", "When, at dawn?", "When does it not open?"]
     offers.append("At what time does it open?")
 
     def translator(*_, **__):
@@ -146,7 +146,7 @@ def test_a_reworded_question_is_checked(monkeypatch):
         ]
 
     monkeypatch.setattr(question_methods, "back_translation", translator)
-    row = {"text": "It opens at nine.", "question": "When does it open?", "answers": [(12, 16)]}
+    row = {"text": "It opens at dawn.", "question": "When does it open?", "answers": [(12, 16)]}
     more = tk.augment(pd.DataFrame([row]), "question_paraphrase", quiet=True)
     assert more[list(row)].to_dict("records") == [row | {"question": offers[-1]}]
     assert more.attrs["summary"]["rejected"] == {

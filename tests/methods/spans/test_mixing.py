@@ -101,10 +101,10 @@ def test_protected_text_neither_leaves_nor_arrives(texts, strength):
 
 def test_subtrees_are_whole_phrases_of_the_right_size():
     pytest.importorskip("en_core_web_sm")
-    source = Source("In Leeds the old man did not sell a red kettle.")
+    source = Source("In town the old man did not sell a red kettle.")
     [pieces] = find_subtrees([source], 0.3)
     found = {source.text[slice(*piece.place(source))] for piece in pieces}
-    assert found == {"In Leeds", "the old man", "a red kettle"}
+    assert found == {"In town", "the old man", "a red kettle"}
 
 
 def test_a_subtree_takes_the_place_of_one_with_its_role():

@@ -15,8 +15,7 @@ from textaug_kit.methods.coda.decoding import Writer
 from textaug_kit.methods.coda.drafting import Drafter
 from textaug_kit.methods.coda.planning import Planner
 from textaug_kit.methods.rewrites.chat_replies import open_chat
-from textaug_kit.methods.runner.rows import read_sources
-from textaug_kit.methods.spans.mentions import training_rows
+from textaug_kit.methods.runner.rows import read_sources, training_rows
 from textaug_kit.models.encoder import ENCODER
 from textaug_kit.models.masked.fill import MASKED_MODEL
 

@@ -10,7 +10,7 @@ from textaug_kit.edits import Edit
 from textaug_kit.errors import InputError
 from textaug_kit.methods.base import Context, Draw, Proposer, Source, row_by_row
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.spans.mentions import replace_ranges
+from textaug_kit.methods.replacing import replace_ranges, unprotected
 from textaug_kit.models.lexicon.pos_tagger import kind_of
 from textaug_kit.models.lexicon.relations import word_classes
 from textaug_kit.protection import Range, phrase_pattern
@@ -92,7 +92,15 @@ def _term_finder(terms: Terms) -> Callable[[Source], list[list[Term]]]:
             )
             if term in known and not in_compound and not (is_colour and terms is None):
                 found[len(known[term][0])].append(Term((start, end), *known[term]))
-        return [own for own in found.values() if all(source.is_free(*term.place) for term in own)]
+        # A term may have a capital or follow a number, so the usual locks are too wide.
+        marks = [*source.spans, *source.answers] if source.guarded else []
+        kept = [*source.guard.literals, *(mark[:2] for mark in marks)]
+        return [
+            own
+            for own in found.values()
+            if all(unprotected(source, places := [term.place for term in own]))
+            and not any(low < end and start < high for start, end in places for low, high in kept)
+        ]
 
     return find
 
@@ -117,7 +125,10 @@ def _rewriting(
 
         return draw if attributes else None
 
-    return row_by_row(prepare)
+    propose = row_by_row(prepare)
+    return lambda sources: (
+        (candidate._replace(renames=True) for candidate in offer) for offer in propose(sources)
+    )
 
 
 def _counterparts(source: Source, terms: list[Term], rng: Random) -> dict[Range, str]:

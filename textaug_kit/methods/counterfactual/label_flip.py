@@ -24,7 +24,7 @@ from textaug_kit.methods.counterfactual.opposites import (
 from textaug_kit.methods.replacing import pick_early, replace_words
 from textaug_kit.methods.runner.guard import Rejected
 from textaug_kit.models.lexicon.polarity import Polar, polar_words
-from textaug_kit.protection import NEGATIONS, merge_ranges, protected_ranges
+from textaug_kit.protection import count_negations, protected_ranges
 
 PAPER = "Haralabopoulos et al. 2021"
 # A text that weighs, supposes or asks seldom turns round with its words.
@@ -34,7 +34,6 @@ _HEDGES = frozenset(
     too unless whereas while wish would yet
     """.split()
 )
-_NEGATING = NEGATIONS | {"t"}  # as in "don t"
 _UNSURE = "no sure way to add or remove a negation"
 
 Flip = Callable[[Source, Mapping[int, Polar]], list[Edit]]
@@ -101,12 +100,10 @@ def _keeps_protected(source: Source, edits: Sequence[Edit]) -> bool:
     """Whether the edits keep all that is protected, negations aside."""
     matches = source.phrases.finditer(source.text, overlapped=True) if source.phrases else ()
     kept = [match.span() for match in matches] + [span[:2] for span in source.spans]
-    for start, end in protected_ranges(source.text, source.words):
-        if source.text[start:end].lower().split()[-1] not in _NEGATING:
+    for start, end in protected_ranges(source.text):
+        if not count_negations(source.text[start:end]):
             kept.append((start, end))
-    unlocked = Source(source.text)
-    unlocked.locked = merge_ranges(kept)
-    return all(unlocked.is_free(start, end) for start, end, _ in edits)
+    return not any(low < end and start < high for start, end, _ in edits for low, high in kept)
 
 
 def _by_antonyms(source: Source, cues: Mapping[int, Polar]) -> list[Edit]:

@@ -10,7 +10,7 @@ from typing import Any
 from textaug_kit.errors import InputError
 from textaug_kit.methods.base import Context, Source
 from textaug_kit.methods.counterfactual.negation import negation_over
-from textaug_kit.methods.guided.keywords import class_keywords
+from textaug_kit.methods.labels import class_keywords
 from textaug_kit.models.lexicon.polarity import Polar, polar_words
 from textaug_kit.models.lexicon.relations import alternatives, is_headline, is_name
 from textaug_kit.words import word_list

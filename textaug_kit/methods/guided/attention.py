@@ -1,9 +1,8 @@
 """Replacing and cropping words as a trained classifier's attention directs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
-from itertools import groupby
 from random import Random
 from statistics import fmean
 from typing import Any
@@ -16,19 +15,16 @@ from textaug_kit.errors import InputError
 from textaug_kit.methods.base import Context, Draw, Proposer, Source, row_by_row
 from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.guided.keywords import FAMILY
-from textaug_kit.methods.replacing import follows_article, pick_early, replace_words
-from textaug_kit.methods.spans.mentions import training_rows
+from textaug_kit.methods.replacing import delete_words, pick_early, replace_words, weighted_order
+from textaug_kit.methods.runner.rows import training_rows
 from textaug_kit.methods.substitution.allowed_words import Role, is_english, open_words, suits
 from textaug_kit.models.attention import AttentionClassifier, fit_attention
 from textaug_kit.models.encoder import ENCODER
-from textaug_kit.models.lexicon.articles import article_for
-from textaug_kit.protection import NEGATIONS
 from textaug_kit.seeds import derive_seed
-from textaug_kit.words import find_sentences, match_case, word_list
+from textaug_kit.words import find_sentences, word_list
 
 _DICTIONARY_SIZE = 2_000  # the most attended words that are kept for one class and inflection
 _OPTIONS = 4
-_CLITICS = frozenset(["s", "m", "d", "re", "ll", "ve"])
 
 
 def trained_attention(context: Context, name: str, model: str) -> AttentionClassifier:
@@ -45,43 +41,6 @@ def trained_attention(context: Context, name: str, model: str) -> AttentionClass
 def attention_of(source: Source, classifier: AttentionClassifier) -> list[float]:
     """The share of attention that each of a source's words gets."""
     return classifier.attention([word.text for word in source.words]).tolist()
-
-
-def race(speeds: Mapping[int, float], rng: Random) -> list[int]:
-    """The positions as drawn without replacement, each as likely as it is fast."""
-    return sorted(speeds, key=lambda at: rng.expovariate(speeds[at]))
-
-
-def delete_words(source: Source, positions: Iterable[int]) -> list[Edit]:
-    """Edits that take the words out with their spaces, and mend a/an before the gap."""
-    text, words = source.text, source.words
-    edits: list[Edit] = []
-    for _, run in groupby(enumerate(sorted(positions)), lambda pair: pair[1] - pair[0]):
-        gone = [at for _, at in run]
-        if gone[-1] + 1 < len(words) and follows_article(source, gone[0]):
-            start, end, article = words[gone[0] - 1]
-            mended = match_case(article_for(words[gone[-1] + 1].text), article[0])
-            if mended.lower() != article.lower() and source.is_free(start, end):
-                edits.append(Edit(start, end, mended))
-        for start, end, _ in (words[at] for at in gone):
-            done = edits[-1].end if edits else 0
-            if text[start - 1 : start] == " " and start > done and source.is_free(start - 1, end):
-                start -= 1
-            elif text[end : end + 1] == " " and source.is_free(start, end + 1):
-                end += 1
-            edits.append(Edit(start, end, ""))
-    return edits
-
-
-def removable(source: Source) -> list[int]:
-    """The free words, less those that a negation stands right before, and the "s" of "it 's"."""
-    words = source.words
-    return [
-        at
-        for at in source.free
-        if not (source.guarded and at and words[at - 1].text.lower() in NEGATIONS)
-        and not (words[at].text in _CLITICS and source.text[words[at].start - 1] in "'’")
-    ]
 
 
 @register(
@@ -122,13 +81,13 @@ def attention_replacement(
             at: [word for word in options(source.label, role) if word not in present]
             for at, role in _roles(source).items()
         }
-        speeds = {at: shares[at] for at, words in found.items() if words}
+        weights = {at: shares[at] for at, words in found.items() if words}
 
         def draw(rng: Random) -> list[Edit]:
-            chosen = race(speeds, rng)[: source.share(strength)]
+            chosen = weighted_order(weights, rng)[: source.share(strength)]
             return replace_words(source, {at: pick_early(found[at], rng) for at in chosen})
 
-        return draw if speeds else None
+        return draw if weights else None
 
     return row_by_row(prepare)
 
@@ -153,21 +112,23 @@ def attention_crop(context: Context, strength: float = 0.3, model: str = ENCODER
         shares = attention_of(source, classifier)
         top = max(range(len(shares)), key=shares.__getitem__, default=None)
         # Squared, so that chance varies the crop but seldom takes a telling word.
-        by_word = {at: shares[at] ** -2 for at in removable(source) if at != top}
+        by_word = {at: shares[at] ** -2 for at in source.guard.movable() if at != top}
         sentences = _spare_sentences(source, by_word)
         means = (fmean(shares[at] for at in inside) for _, inside in sentences)
         by_sentence = {at: mean**-2 for at, mean in enumerate(means) if mean < 1 / len(shares)}
 
         def draw(rng: Random) -> list[Edit]:
-            left, edits, speeds = source.share(strength), [], dict(by_word)
-            for cut, inside in (sentences[number] for number in race(by_sentence, rng)):
+            left, edits, weights = source.share(strength), [], dict(by_word)
+            for cut, inside in (sentences[number] for number in weighted_order(by_sentence, rng)):
                 if len(inside) > left:
                     break
                 left -= len(inside)
                 edits.append(cut)
                 for at in inside:
-                    del speeds[at]
-            return _without_overlaps(edits + delete_words(source, race(speeds, rng)[:left]))
+                    del weights[at]
+            return _without_overlaps(
+                edits + delete_words(source, weighted_order(weights, rng)[:left])
+            )
 
         return draw if by_word else None
 

@@ -1,49 +1,21 @@
 """Replacement guided by how much each word matters in the training data."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
 from itertools import accumulate
 from math import log
 from random import Random
-from typing import Any
 
 from textaug_kit.datasets.tasks import ONE_LABEL
 from textaug_kit.edits import Edit
 from textaug_kit.methods.base import Context, Draw, Proposer, Source, row_by_row
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.replacing import draw_replacements, replace_words
-from textaug_kit.methods.rules.thesaurus import relatives
-from textaug_kit.protection import NEGATIONS, NUMBER_WORDS
+from textaug_kit.methods.labels import class_keywords
+from textaug_kit.methods.replacing import draw_replacements, replace_words, weighted_order
+from textaug_kit.methods.rules.eda import relatives
+from textaug_kit.protection import Guard
 from textaug_kit.words import word_list
 
 FAMILY = "importance-guided editing"
-
-
-def class_keywords(texts: Sequence[str], labels: Sequence[Any]) -> dict[Any, dict[str, float]]:
-    """Each class's words, best first, scored by smoothed log-odds against the other classes.
-
-    >>> keywords = class_keywords(["my parcel", "my bill"], ["delivery", "billing"])
-    >>> next(iter(keywords["billing"]))
-    'bill'
-    """
-    counts: dict[Any, Counter[str]] = defaultdict(Counter)
-    overall: Counter[str] = Counter()
-    for text, label in zip(texts, labels, strict=True):
-        words = dict.fromkeys(word_list(text), 1)
-        counts[label].update(words)
-        overall.update(words)
-
-    def log_odds(holding: int, rows: int) -> float:
-        return log((holding + 0.5) / (rows - holding + 0.5))
-
-    keywords = {}
-    for label, rows in Counter(labels).items():
-        scores = {
-            word: log_odds(count, rows) - log_odds(overall[word] - count, len(texts) - rows)
-            for word, count in counts[label].items()
-        }
-        keywords[label] = dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
-    return keywords
 
 
 @register(
@@ -55,8 +27,8 @@ def tfidf_replacement(context: Context, strength: float = 0.1) -> Proposer:
     """Replaces words of low TF-IDF with other words that are common in the training data."""
     texts = context.training["text"]
     holding = Counter(word for text in texts for word in set(word_list(text)))
-    plain = sorted(word for word in holding.keys() - NEGATIONS - NUMBER_WORDS if word.isalpha())
-    # Squared, so that the long tail of rare, telling words is seldom drawn.
+    plain = sorted(word for word in holding if Guard(word, context.language).free)
+    # Squared document frequency, so that rare words, which may mark a class, are seldom drawn.
     cumulative = list(accumulate(holding[word] ** 2 for word in plain))
 
     def prepare(source: Source) -> Draw | None:
@@ -68,12 +40,12 @@ def tfidf_replacement(context: Context, strength: float = 0.1) -> Proposer:
         }
         if not scores or not plain:
             return None
+        # A word's sampling weight is how far its TF-IDF lies below the text's highest.
         highest = max(scores.values())
+        weights = {at: highest - score + 0.01 for at, score in scores.items()}
 
         def draw(rng: Random) -> list[Edit]:
-            # A race in which a word's speed is its distance from the text's most telling word.
-            race = sorted(scores, key=lambda at: rng.expovariate(highest - scores[at] + 0.01))
-            chosen = race[: source.share(strength)]
+            chosen = weighted_order(weights, rng)[: source.share(strength)]
             new = rng.choices(plain, cum_weights=cumulative, k=len(chosen))
             pairs = zip(chosen, new, strict=True)
             return replace_words(source, {at: word for at, word in pairs if word != words[at]})
@@ -101,6 +73,6 @@ def keyword_replacement(context: Context, strength: float = 0.1, keep: float = 0
         ranked = sorted(set(words), key=lambda word: (-scores.get(word, 0.0), word))
         kept = set(ranked[: source.share(keep)] if keep else ())
         options = {at: found for at, found in relatives(source).items() if words[at] not in kept}
-        return draw_replacements(source, options, strength)
+        return draw_replacements(source, list(options), options.__getitem__, strength)
 
     return row_by_row(prepare)

@@ -15,17 +15,14 @@ from textaug_kit.edits import Edit, Span
 from textaug_kit.errors import unknown
 from textaug_kit.methods.base import Candidate, Context, Draw, Proposer, Source, row_by_row
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.generation.accept import label_name
 from textaug_kit.methods.guided.attention import (
     attention_of,
-    delete_words,
-    race,
-    removable,
     trained_attention,
 )
 from textaug_kit.methods.guided.keywords import FAMILY
-from textaug_kit.methods.replacing import pick_early, replace_words
-from textaug_kit.methods.rules.thesaurus import relatives
+from textaug_kit.methods.labels import label_name
+from textaug_kit.methods.replacing import delete_words, pick_early, replace_words, weighted_order
+from textaug_kit.methods.rules.eda import relatives
 from textaug_kit.methods.substitution.contextual import contextual
 from textaug_kit.models.attention import AttentionClassifier
 from textaug_kit.models.encoder import ENCODER
@@ -111,7 +108,7 @@ def tailored(
         shares, found = attention_of(source, classifier), {}
         # Vectors place some praise and blame badly, and to hide those would lose the label.
         opinions = polar_words(source.text, source.words)
-        for at in source.free if relevant else removable(source):
+        for at in source.free if relevant else source.guard.movable():
             word = source.words[at].text.lower()
             cosine = None if word in STOP_WORDS else relevance(source.label, word)
             is_attended = relevant or shares[at] > 1 / len(shares)
@@ -123,17 +120,21 @@ def tailored(
 
     def vary(source: Source) -> Draw | None:
         synonyms = relatives(source)
-        speeds = {at: share for at, share in telling(source, True).items() if at in synonyms}
+        weights = {at: share for at, share in telling(source, True).items() if at in synonyms}
 
         def draw(rng: Random) -> list[Edit]:
-            chosen = race(speeds, rng)[: source.share(strength)]
+            chosen = weighted_order(weights, rng)[: source.share(strength)]
             return replace_words(source, {at: pick_early(synonyms[at], rng) for at in chosen})
 
-        return draw if speeds else None
+        return draw if weights else None
 
     def mask(source: Source) -> Draw | None:
-        speeds, count = telling(source, False), source.share(strength)
-        return (lambda rng: delete_words(source, race(speeds, rng)[:count])) if speeds else None
+        weights, count = telling(source, False), source.share(strength)
+        return (
+            (lambda rng: delete_words(source, weighted_order(weights, rng)[:count]))
+            if weights
+            else None
+        )
 
     hide = row_by_row(mask)
     if irrelevant == "contextual":

@@ -1,65 +1,84 @@
-"""Easy data augmentation: four operations on words, and a sibling that inserts punctuation."""
+"""Easy data augmentation's four operations, a sibling, and the thesaurus's other relations."""
 
+from collections.abc import Callable
+from functools import cache
 from random import Random
 
 from textaug_kit.edits import Edit
+from textaug_kit.languages import ENGLISH, NAMES
 from textaug_kit.methods.base import Context, Draw, Proposer, Source, row_by_row
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.replacing import draw_replacements, follows_article, pick_early
-from textaug_kit.methods.rules.thesaurus import relatives, substitute
+from textaug_kit.methods.replacing import (
+    delete_words,
+    draw_replacements,
+    follows_article,
+    pick_early,
+    take,
+)
+from textaug_kit.models.lexicon.relations import alternatives
+from textaug_kit.words import has_unspaced
 
 EDA_PAPER = "Wei and Zou 2019"
-AEDA_MARKS = ".;?:!,"
+AEDA_MARKS = [mark + " " for mark in ".;?:!,"]
+WIDE_AEDA_MARKS = list("。；？：！，")
+
+
+def relatives(source: Source, relation: str = "synonym") -> dict[int, tuple[str, ...]]:
+    """The inflected relatives of each free word that has any, by the word's position."""
+    found = alternatives(source.text, source.words, relation)
+    return {at: found[at] for at in source.free if found[at]}
+
+
+def draw_relatives(source: Source, strength: float, relation: str = "synonym") -> Draw | None:
+    found = relatives(source, relation)
+    return draw_replacements(source, list(found), found.__getitem__, strength)
 
 
 def draw_insertions(source: Source, strength: float) -> Draw | None:
-    synonyms = list(relatives(source).values())
+    synonyms, by_clause = relatives(source), source.guard.by_clause
     # A word put after "a" or "an" could need the other article.
-    gaps = [source.words.starts[at] for at in source.gaps if not follows_article(source, at)]
-    count = min(len(gaps), source.share(strength))
+    gaps = [at for at in source.gaps if not follows_article(source, at)]
+    # A synonym stays in its word's clause, or "cough but no fever" could gain "no coughing".
+    clauses = zip(by_clause(gaps), by_clause(list(synonyms)), strict=True)
+    places = [(source.words.starts[at], own) for gaps, own in clauses if own for at in gaps]
+    count = min(len(places), source.share(strength))
 
     def draw(rng: Random) -> list[Edit]:
-        chosen = sorted(rng.sample(gaps, count))
-        return [Edit(gap, gap, pick_early(rng.choice(synonyms), rng) + " ") for gap in chosen]
+        return [
+            Edit(gap, gap, pick_early(synonyms[rng.choice(own)], rng) + " ")
+            for gap, own in sorted(rng.sample(places, count))
+        ]
 
-    return draw if synonyms and gaps else None
+    return draw if places else None
 
 
 def draw_swaps(source: Source, strength: float) -> Draw | None:
-    words = source.words
-    # A swap touches two words.
-    count = 2 * min(len(source.free) // 2, source.share(strength / 2))
+    guard, count = source.guard, source.share(strength / 2)  # A swap touches two words.
+    clauses, words = guard.by_clause(guard.movable()), guard.words
 
     def draw(rng: Random) -> list[Edit]:
-        chosen = rng.sample(source.free, count)
-        edits = [
-            Edit(words.starts[at], words.ends[at], other)
-            for index, at in enumerate(chosen)
-            if (other := words.texts[chosen[index ^ 1]]) != words.texts[at]
-        ]
+        pairs: list[list[int]] = []  # each clause, once for every pair that it can give
+        for clause in clauses:
+            pairs += [clause.copy()] * (len(clause) // 2)
+        edits = []
+        while pairs and len(edits) < 2 * count:
+            clause = take(pairs, rng)
+            one, other = take(clause, rng), take(clause, rng)
+            if words.texts[one] != words.texts[other]:
+                edits.append(Edit(words.starts[one], words.ends[one], words.texts[other]))
+                edits.append(Edit(words.starts[other], words.ends[other], words.texts[one]))
         return sorted(edits)
 
-    return draw if count else None
+    return draw
 
 
 def draw_deletions(source: Source, strength: float) -> Draw | None:
-    text, words = source.text, source.words
-    count = min(len(source.free), len(words.texts) - 1, source.share(strength))
+    movable = source.guard.movable()
+    count = min(len(movable), len(source.words.texts) - 1, source.share(strength))
 
     def draw(rng: Random) -> list[Edit]:
-        edits = []
-        done = 0
-        for at in sorted(rng.sample(source.free, count)):
-            start, end = words.starts[at], words.ends[at]
-            # One space goes with the word. Tabs and line breaks are layout, and stay.
-            opens = start == 0 or text[start - 1].isspace() or text[start - 1] in '(["“'
-            if text[start - 1 : start] == " " and start > done:
-                start -= 1
-            elif text[end : end + 1] == " " and opens:
-                end += 1
-            edits.append(Edit(start, end, ""))
-            done = end
-        return edits
+        left = movable.copy()
+        return delete_words(source, [take(left, rng) for _ in range(count)])
 
     return draw if count > 0 else None
 
@@ -72,16 +91,25 @@ def draw_deletions(source: Source, strength: float) -> Draw | None:
 )
 def synonym(context: Context, strength: float = 0.1) -> Proposer:
     """Replaces words with synonyms."""
-    return substitute("synonym", strength)
+    return row_by_row(lambda source: draw_relatives(source, strength))
 
 
-@register(family="EDA", paper=EDA_PAPER, needs=("English",))
+@register(
+    family="EDA",
+    paper=EDA_PAPER,
+    needs=("English",),
+    differs="A synonym goes into its own word's clause.",
+)
 def insertion(context: Context, strength: float = 0.1) -> Proposer:
     """Inserts synonyms of the text's own words at random places."""
     return row_by_row(lambda source: draw_insertions(source, strength))
 
 
-@register(family="EDA", paper=EDA_PAPER, differs="Strength counts words moved, not pairs.")
+@register(
+    family="EDA",
+    paper=EDA_PAPER,
+    differs="Swaps within a clause. Strength counts words moved, not pairs.",
+)
 def swap(context: Context, strength: float = 0.1) -> Proposer:
     """Swaps pairs of words."""
     return row_by_row(lambda source: draw_swaps(source, strength))
@@ -102,23 +130,29 @@ def deletion(context: Context, strength: float = 0.1) -> Proposer:
 )
 def eda(context: Context, strength: float = 0.1) -> Proposer:
     """Takes synonym, insertion, swap and deletion in turn, one for each variant."""
+    kinds: list[Callable[..., Draw | None]]
+    kinds = [draw_relatives, draw_insertions, draw_swaps, draw_deletions]
+    if context.language != ENGLISH:
+        kinds = kinds[2:]
+        context.log.note(
+            f"The texts are in {NAMES[context.language]}, so eda only swaps and deletes: "
+            "its synonyms are English."
+        )
 
     def prepare(source: Source) -> Draw | None:
-        operations = [
-            draw_replacements(source, relatives(source), strength),
-            draw_insertions(source, strength),
-            draw_swaps(source, strength),
-            draw_deletions(source, strength),
-        ]
-        usable = [operation for operation in operations if operation]
-        turns: list[Draw] = []
+        operations = cache(lambda kind: kind(source, strength))
+        turns: list[Callable[..., Draw | None]] = []
 
         def draw(rng: Random) -> list[Edit]:
-            if not turns:
-                turns.extend(rng.sample(usable, len(usable)))
-            return turns.pop()(rng)
+            # An operation that has nothing to offer passes its turn on.
+            for _ in kinds:
+                if not turns:
+                    turns.extend(kinds)
+                if (operation := operations(take(turns, rng))) and (edits := operation(rng)):
+                    return edits
+            return []
 
-        return draw if usable else None
+        return draw
 
     return row_by_row(prepare)
 
@@ -129,12 +163,25 @@ def aeda(context: Context, strength: float = 0.3) -> Proposer:
 
     def prepare(source: Source) -> Draw | None:
         gaps = [source.words.starts[at] for at in source.gaps]
+        marks = WIDE_AEDA_MARKS if has_unspaced(source.text) else AEDA_MARKS
         most = min(len(gaps), source.share(strength))
 
         def draw(rng: Random) -> list[Edit]:
             chosen = sorted(rng.sample(gaps, rng.randint(1, most)))
-            return [Edit(gap, gap, rng.choice(AEDA_MARKS) + " ") for gap in chosen]
+            return [Edit(gap, gap, rng.choice(marks)) for gap in chosen]
 
         return draw if gaps else None
 
     return row_by_row(prepare)
+
+
+@register(family="thesaurus substitution", paper="Miller 1995 (WordNet)", needs=("English",))
+def hypernym(context: Context, strength: float = 0.1) -> Proposer:
+    """Replaces words with more general ones."""
+    return row_by_row(lambda source: draw_relatives(source, strength, "hypernym"))
+
+
+@register(family="thesaurus substitution", paper="Miller 1995 (WordNet)", needs=("English",))
+def hyponym(context: Context, strength: float = 0.1) -> Proposer:
+    """Replaces words with more specific ones."""
+    return row_by_row(lambda source: draw_relatives(source, strength, "hyponym"))

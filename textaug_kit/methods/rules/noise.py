@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import accumulate
 from random import Random
 
 import regex
@@ -9,12 +10,11 @@ import regex
 from textaug_kit.methods.base import Context, Proposer, row_by_row
 from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.replacing import draw_damage
-from textaug_kit.methods.rules import noise_tables as confusions
-from textaug_kit.words import match_case
+from textaug_kit.methods.rules import noise_tables
+from textaug_kit.words import clusters, match_case
 
 FAMILY = "surface noise"
-# A letter with its accents, so that noise never tears one from the other.
-_letters = regex.compile(r"\X").findall
+_TURKISH_UPPER, _TURKISH_LOWER = str.maketrans("i", "İ"), str.maketrans("İI", "iı")
 
 
 def confuse(table: dict[str, tuple[str, ...]], strength: float) -> Proposer:
@@ -24,7 +24,11 @@ def confuse(table: dict[str, tuple[str, ...]], strength: float) -> Proposer:
     @lru_cache(maxsize=20_000)
     def places(word: str) -> list[tuple[int, int]]:
         letters = [(at, at + 1) for at, letter in enumerate(word) if letter in table]
-        return letters + [match.span() for match in longer.finditer(word)]
+        found = letters + [match.span() for match in longer.finditer(word)]
+        if word.isascii():
+            return found
+        edges = set(accumulate(map(len, clusters(word))))  # A letter that has a mark is another.
+        return [place for place in found if place[1] in edges]
 
     def damage(word: str, rng: Random) -> str:
         start, end = rng.choice(places(word))
@@ -36,13 +40,13 @@ def confuse(table: dict[str, tuple[str, ...]], strength: float) -> Proposer:
 @register(family=FAMILY, paper="Belinkov and Bisk 2018")
 def keyboard(context: Context, strength: float = 0.1) -> Proposer:
     """Hits a neighbouring key, on a QWERTY or a Russian keyboard."""
-    return confuse(confusions.NEIGHBOURING_KEYS, strength)
+    return confuse(noise_tables.NEIGHBOURING_KEYS, strength)
 
 
 @register(family=FAMILY, paper="Ma 2019 (nlpaug)", differs="The table of look-alikes is ours.")
 def ocr(context: Context, strength: float = 0.1) -> Proposer:
     """Misreads letters as a scanner would, such as "rn" for "m"."""
-    return confuse(confusions.LOOK_ALIKES, strength)
+    return confuse(noise_tables.LOOK_ALIKES, strength)
 
 
 @register(
@@ -60,7 +64,7 @@ def misspelling(context: Context, strength: float = 0.1) -> Proposer:
             return []
         return [
             match_case(rule.sub(slip, lower, count=1), word)
-            for rule, slip in confusions.SPELLING_SLIPS
+            for rule, slip in noise_tables.SPELLING_SLIPS
             if rule.search(lower)
         ]
 
@@ -75,7 +79,7 @@ def homophone(context: Context, strength: float = 0.1) -> Proposer:
     """Writes a word that sounds the same, such as "their" for "there"."""
 
     def sound_alikes(word: str) -> tuple[str, ...]:
-        return confusions.HOMOPHONES.get(word.lower().replace("’", "'"), ())
+        return noise_tables.HOMOPHONES.get(word.lower().replace("’", "'"), ())
 
     def damage(word: str, rng: Random) -> str:
         return match_case(rng.choice(sound_alikes(word)), word)
@@ -83,7 +87,7 @@ def homophone(context: Context, strength: float = 0.1) -> Proposer:
     return row_by_row(lambda source: draw_damage(source, strength, sound_alikes, damage))
 
 
-def _is_plain(word: str) -> bool:
+def _is_letters(word: str) -> bool:
     return regex.fullmatch(r"[\p{L}\p{M}]+", word) is not None
 
 
@@ -92,10 +96,10 @@ def letter_shuffle(context: Context, strength: float = 0.1) -> Proposer:
     """Shuffles the letters inside words, keeping the first and the last."""
 
     def suits(word: str) -> bool:
-        return _is_plain(word) and len(set(_letters(word)[1:-1])) > 1
+        return _is_letters(word) and len(set(clusters(word)[1:-1])) > 1
 
     def damage(word: str, rng: Random) -> str:
-        first, *inner, last = _letters(word)
+        first, *inner, last = clusters(word)
         while (shuffled := rng.sample(inner, len(inner))) == inner:
             continue
         return first + "".join(shuffled) + last
@@ -106,9 +110,14 @@ def letter_shuffle(context: Context, strength: float = 0.1) -> Proposer:
 @register(family=FAMILY, paper="our own")
 def case(context: Context, strength: float = 0.1) -> Proposer:
     """Writes words in capitals, in lower case or with a capital first letter."""
+    dotted = context.language in ("tr", "az")  # where i and ı each have their own capital
 
     def other_cases(word: str) -> list[str]:
-        return sorted({word.upper(), word.lower(), word.capitalize()} - {word})
+        upper = word.translate(_TURKISH_UPPER if dotted else {}).upper()
+        lower = word.translate(_TURKISH_LOWER if dotted else {}).lower()
+        return sorted(
+            {upper, lower, upper[:1] + lower[1:] if dotted else word.capitalize()} - {word}
+        )
 
     def damage(word: str, rng: Random) -> str:
         return rng.choice(other_cases(word))
@@ -121,10 +130,10 @@ def word_split(context: Context, strength: float = 0.1) -> Proposer:
     """Breaks words in two with a space."""
 
     def suits(word: str) -> bool:
-        return _is_plain(word) and len(_letters(word)) >= 4
+        return _is_letters(word) and len(clusters(word)) >= 4
 
     def damage(word: str, rng: Random) -> str:
-        letters = _letters(word)
+        letters = clusters(word)
         cut = rng.randint(2, len(letters) - 2)
         return "".join([*letters[:cut], " ", *letters[cut:]])
 

@@ -95,7 +95,8 @@ def _combine(specs: Sequence[MethodLike], sign: str, join: Callable[..., Any]) -
         kind="edit" if all(step.kind == "edit" for step in steps) else "rewrite",
         paper="; ".join(dict.fromkeys(step.paper for step in steps if step.paper)),
         tasks=tuple(task for task in ALL_TASKS if all(task in step.tasks for step in steps)),
-        needs=tuple(dict.fromkeys(need for step in steps for need in step.needs)),
+        # A step that needs English stands back by itself, and the others go on.
+        needs=tuple(dict.fromkeys(one for step in steps for one in step.needs if one != "English")),
         changes=tuple(dict.fromkeys(column for step in steps for column in step.changes)),
         defaults={"strength": 0.1},
         guarded=any(step.guarded for step in steps),
@@ -162,7 +163,7 @@ def _advance(
         edits = compose_edits(source.text, so_far.edits, candidate.edits)
         yield (
             replace(current, text=text, wanted=wanted, seed=seed, **fields),
-            Candidate(edits, {**so_far.changes, **changes}),
+            Candidate(edits, {**so_far.changes, **changes}, so_far.renames or candidate.renames),
         )
 
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from textaug_kit.edits import Answer, Edit, Span, apply_edits, move_range
 from textaug_kit.methods.base import Candidate, Log, Source, Veto
-from textaug_kit.protection import NEGATIONS, count_negations, keeps_protected, phrase_pattern
-from textaug_kit.words import word_list
+from textaug_kit.protection import may_change_meaning, meaning_change, phrase_pattern
 
 
 class Rejected(Exception):
@@ -64,23 +63,22 @@ def distinct_variants(
 
 
 def _check_meaning(source: Source, text: str, candidate: Candidate) -> None:
-    edits, changes = candidate
-    touches_locked = negations_moved = False
+    edits, changes, renames = candidate
+    # Edits that put plain words in the place of free ones need no second reading of the text.
     for start, end, new in edits:
-        if source.locked and not source.is_free(start, end):
-            touches_locked = True
-        # Most replacements are one plain word, which need not be split.
-        if new and not NEGATIONS.isdisjoint([new.lower()] if new.isalpha() else word_list(new)):
-            negations_moved = True
-    if touches_locked:
-        before = source.text
-        if "spans" in changes:  # The method may replace spans, and the numbers in them with them.
-            before, text = _blank_out(before, source.spans), _blank_out(text, changes["spans"])
-        if "label" not in changes and not keeps_protected(before, text, source.phrases):
-            raise Rejected("lost protected text")
-        negations_moved = count_negations(before) != count_negations(text)
-    if negations_moved and "label" not in changes:
-        raise Rejected("changed a negation")
+        if not source.is_free(start, end) or (new and may_change_meaning(new, source.language)):
+            break
+    else:
+        return
+    before = source.text
+    if "spans" in changes:  # The method may replace spans, and the numbers in them with them.
+        before, text = _blank_out(before, source.spans), _blank_out(text, changes["spans"])
+    if (
+        "label" not in changes
+        and not renames
+        and (reason := meaning_change(before, text, source.language, source.phrases))
+    ):
+        raise Rejected(reason)
 
 
 def _blank_out(text: str, spans: Sequence[Span]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from textaug_kit.datasets.tasks import TASKS, task_of
 from textaug_kit.errors import InputError
+from textaug_kit.languages import NAMES, has_lists, is_foreign
 from textaug_kit.methods.base import Context, NewRow, Source
 from textaug_kit.methods.catalogue import Method
 from textaug_kit.methods.runner.guard import distinct_variants
@@ -15,7 +16,7 @@ from textaug_kit.seeds import derive_seed
 
 BATCH_ROWS = 1_000
 MAX_TEXT_LENGTH = 1_000_000
-# In the order of the last fields of a Source.
+# In the order of a Source's fields.
 SOURCE_COLUMNS = ("label", "spans", "answers", "question", "text_pair")
 
 
@@ -57,7 +58,12 @@ def read_sources(
         copy = copies[text] = copies.get(text, 0) + 1
         if count:
             seed = derive_seed(context.seed, *seed_parts, copy, text)
-            yield row, Source(text, seed, count, guarded, phrases, *cells)
+            yield row, Source(text, seed, count, guarded, phrases, *cells, context.language)
+
+
+def training_rows(context: Context) -> list[Source]:
+    """Every training row, as a method sees it."""
+    return [source for _, source in read_sources(context, [1] * len(context.training))]
 
 
 def _cells(context: Context, name: str) -> list[Any]:
@@ -86,6 +92,8 @@ def make_rows(
         return
     sources = read_sources(context, wanted, method.name, attempt, guarded=method.guarded)
     log = context.log
+    if method.guarded and context.protect is not False and not method.copies:
+        sources = _without_foreign_rows(sources, context)
     while batch := list(islice(sources, BATCH_ROWS)):
         offers = map(iter, fitted([source for _, source in batch]))
         for (row, source), offer in zip(batch, offers, strict=True):
@@ -98,3 +106,20 @@ def make_rows(
                 for candidate, text, changes in islice(variants, source.wanted):
                     yield NewRow(text, row, candidate.edits, changes)
             source.forget_words()
+
+
+def _without_foreign_rows(
+    sources: Iterable[tuple[int, Source]], context: Context
+) -> Iterator[tuple[int, Source]]:
+    """The guard knows only the negations and numbers of the table's language."""
+    language = context.language
+    if not has_lists(language):
+        context.log.note(
+            f"The kit knows few negations and no number words of {NAMES[language]}; "
+            "name them in `protect`."
+        )
+    for pair in sources:
+        if is_foreign(pair[1].text, language):
+            context.log.foreign += 1
+        else:
+            yield pair

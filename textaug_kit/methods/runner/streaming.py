@@ -1,7 +1,8 @@
 """Augments straight into a file, so that memory does not grow with the number of new rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, groupby
+from typing import Any
 
 import pandas as pd
 
@@ -29,9 +30,11 @@ def augment_to_file(
     seed: int = 0,
     protect: Protect = True,
     unlabelled: Iterable[str] | None = None,
+    descriptions: Mapping[Any, str] | None = None,
+    language: str | None = None,
 ) -> str:
     """Writes what `combine(data, augment(...))` would give, and returns its summary in words."""
-    context = make_context(data, seed, protect, unlabelled)
+    context = make_context(data, seed, protect, unlabelled, descriptions, language)
     table = context.training
     check_count("n", n, least=0, most=MAX_VARIANTS)
     # Parts need the same columns throughout, and rows that come in the order of their sources.

@@ -1,7 +1,7 @@
 """Edits inside labelled spans, which every other method leaves alone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import groupby
 from random import Random
 
@@ -9,11 +9,9 @@ from textaug_kit.datasets.tags import OUTSIDE, spans_overlap, spans_to_tags
 from textaug_kit.edits import Edit, Span, move_range
 from textaug_kit.methods.base import Candidate, Context, Draw, Proposer, Source
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.replacing import follows_article
-from textaug_kit.methods.runner.rows import read_sources
-from textaug_kit.models.lexicon.articles import article_for
-from textaug_kit.protection import Range, count_negations
-from textaug_kit.words import Word, match_case
+from textaug_kit.methods.replacing import replace_ranges, unprotected
+from textaug_kit.methods.runner.rows import training_rows
+from textaug_kit.words import Word
 
 FAMILY = "entities and answers"
 PAPER = "Dai and Adel 2020"
@@ -44,47 +42,11 @@ def moved_spans(source: Source, edits: Sequence[Edit]) -> dict[str, list[Span]]:
     return {"spans": spans} if spans else {}
 
 
-def training_rows(context: Context) -> list[Source]:
-    """Every training row, as a method sees it."""
-    return [source for _, source in read_sources(context, [1] * len(context.training))]
-
-
-def unprotected(source: Source, ranges: Sequence[Range]) -> list[bool]:
-    """Whether each range is clear of the user's phrases, and of any negation behind a label."""
-    matches = source.phrases.finditer(source.text, overlapped=True) if source.phrases else ()
-    phrases = [match.span() for match in matches]
-    labelled = source.label is not None and source.guarded
-    return [
-        not any(left < end and start < right for left, right in phrases)
-        and not (labelled and count_negations(source.text[start:end]))
-        for start, end in ranges
-    ]
-
-
 def open_spans(source: Source) -> list[Span]:
     """The spans whose words may change. Where spans overlap, a change would spoil another."""
     spans = [] if spans_overlap(source.spans) else sorted(set(source.spans))
     free = unprotected(source, [(span.start, span.end) for span in spans])
     return [span for span, is_free in zip(spans, free, strict=True) if is_free]
-
-
-def replace_ranges(source: Source, replacements: Mapping[Range, str]) -> list[Edit]:
-    """Edits that put in the new strings, and mend an unmarked "a" or "an" before them."""
-    edits = [Edit(*at, new) for at, new in replacements.items() if new != source.text[slice(*at)]]
-    position = {word.start: at for at, word in enumerate(source.words)}
-    taken = [*replacements, *((span.start, span.end) for span in source.spans)]
-    for start, _, new in list(edits):
-        if start in position and follows_article(source, position[start]):
-            left, right, article = source.words[position[start] - 1]
-            mended = match_case(article_for(new.split()[0]), article[0])
-            marked = any(low < right and left < high for low, high in taken)
-            if (
-                mended.lower() != article.lower()
-                and not marked
-                and unprotected(source, [(left, right)])[0]
-            ):
-                edits.append(Edit(left, right, mended))
-    return sorted(edits)
 
 
 def draw_other(values: Sequence[str], old: str, rng: Random) -> str:
@@ -184,7 +146,11 @@ def segment_shuffle(context: Context, strength: float = 0.3) -> Proposer:
     """Shuffles the words within a mention, or within a stretch between mentions."""
 
     def prepare(source: Source) -> Draw | None:
-        groups = groupby(_tagged_words(source), key=lambda tagged: tagged[2])
+        # Outside mentions, a word stays in its clause and on its side of a negation.
+        clauses = enumerate(source.guard.by_clause(source.guard.movable()))
+        clause_of = {source.words[at]: number for number, clause in clauses for at in clause}
+        movable = (one for one in _tagged_words(source) if one[1] != OUTSIDE or one[0] in clause_of)
+        groups = groupby(movable, key=lambda tagged: (tagged[2], clause_of.get(tagged[0])))
         segments = [words for _, group in groups if len(words := [word for word, *_ in group]) > 1]
 
         def draw(rng: Random) -> list[Edit]:

@@ -43,7 +43,7 @@ def find_runs(sources: Sequence[Source], strength: float) -> list[list[Piece]]:
         for at in reversed(range(count)):
             joins = reach[at + 1] and fits(at, at + 2)
             reach[at] = reach[at + 1] + 1 if joins else int(fits(at, at + 1))
-        starts = [at for at in range(count) if reach[at] and _starts_cleanly(source, at)]
+        starts = [at for at in range(count) if reach[at]]
         size, longest = source.share(strength), max((reach[at] for at in starts), default=0)
         starts = [at for at in starts if reach[at] >= (size if size <= longest else longest / 2)]
         found.append([Piece(at, at + min(size, reach[at]), None) for at in starts])
@@ -68,7 +68,6 @@ def find_subtrees(sources: Sequence[Source], strength: float) -> list[list[Piece
                 and last is not None
                 and 0 < last - first <= most
                 and fits(first, last)
-                and _starts_cleanly(source, first)
                 and _stands_alone(token)
                 and any(word.text.lower() not in STOP_WORDS for word in source.words[first:last])
             ):
@@ -103,9 +102,3 @@ def _stands_alone(token: Any) -> bool:
         and (token.dep_, token.pos_) != ("compound", "PROPN")
         and (token.dep_ != "amod" or token == token.right_edge)
     )
-
-
-def _starts_cleanly(source: Source, at: int) -> bool:
-    """Not so the "s" of "it 's"."""
-    start = source.words[at].start
-    return source.text[start - 1 : start] not in ("'", "’")
