@@ -14,7 +14,7 @@ from textaug_kit import fetching
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "textaug_kit"
 LAYERS = [
-    "drafts edits errors protection seeds words",
+    "drafts edits errors languages protection seeds words",
     "datasets models",
     "methods metrics",
     "experiment fetching sampler",

@@ -81,8 +81,8 @@ _CODE_OR_MARKUP = regex.compile(
     | `[^\s`][^`\n]{0,200}` | \$\$?[^\s\d$][^$\n]{0,80}(?<!\s)\$\$?      # inline code, formulas
     | (?:(?<=\n\n)(?:(?:\ {4}|\t).*+\n?)++ | (?<![^\n])(?:\$|>>>)\ .*+)  # code on its own lines
     | (?<=\w)\([^()\n]{0,200}\) | (?<==)"[^"\n]{0,200}"                  # arguments, attributes
-    | (?<!\S)\S++\ (?:[-+*/!<>=:]?=|[-=]>|\|\|?|&&)\ [^\s(]++              # round an operator
-    | (?<=://)[^\s，。、！？；）」]*(?<![.,;:!?)\]'"]) | [@\#]\w{1,30}     # also in unspaced scripts
+    | (?<!\S)\S++\ (?:[-+*/!<>=:]?=|[-=]>|\|\|?|&&)\ [^\s(]++            # round an operator
+    | (?<=://)[^\s，。、！？；）」]*(?<![.,;:!?)\]'"]) | [@\#]\w{1,30}  # in any script
     | """
     + _PLACEHOLDER,
     regex.VERBOSE,
@@ -94,7 +94,7 @@ _DIGITS = regex.compile(rf"(?<![[\p{{L}}\d]--{UNSPACED}])\d+(?:[.,]\d+)*", regex
 _AMOUNT = rb"[9nD](?:(?:[ ~]|[,.](?=[9D])| [fjod] | j f )[9nD])*+(?:(?:[ ~]| [fo] )u)*+"
 _NAME = rb"(?:(?<=[ ,~'])[CF]|C(?= [CF]))(?: F|(?:[ ~]| o | o f )C)*+"
 _PHRASE = re.compile(
-    rb"(?:u |%s[ ~])?%s(?:(?<=[9n])[ ~][wCxhc])?|%s|\w[ ']c" % (_NAME, _AMOUNT, _NAME)
+    rb"(?:u |%s[ ~])?%s(?:(?<=[9n])(?:[ ~][wChc]| x))?|%s|\w[ ']c" % (_NAME, _AMOUNT, _NAME)
 )
 _KEPT_BY_REWRITES = re.compile(rb"[9n](?:[ ~]u)++|[nD]|(?<=[ ,])C")
 _STARTS_GUARDED = re.compile(rb"[NnDh9xAc~]|[ ,'][CF]")
@@ -109,6 +109,7 @@ def _mask(tags: bytes) -> bytes:
     return bytes(tag not in tags for tag in range(256))
 
 
+_NO_NAMES, _NO_PHRASES = bytes.maketrans(b"C", b"x"), bytes.maketrans(b"CFnDwhc", b"xxxxxxx")
 _EDITABLE, _MOVABLE = _mask(b"#N"), _mask(b"#Nj")
 
 
@@ -241,6 +242,11 @@ class Guard:
             self.literals = _literals(self.text)
         if not self.text.islower():
             self._settle_capitals()
+        # The words of a marked span or of markup start no phrase that runs on outside it.
+        for stretches, table in ((marked, _NO_NAMES), (self.literals, _NO_PHRASES)):
+            for start, end in stretches:
+                inside = slice(2 * bisect_right(ends, start), 2 * bisect_left(starts, end))
+                tags[inside] = tags[inside].translate(table)
         for match in _PHRASE.finditer(tags):
             ranges.append((starts[match.start() // 2], ends[match.end() // 2 - 1]))
         # A word that touches a literal, as only one of an unspaced script can, is joined to it.

@@ -25,8 +25,8 @@ def test_distant_words_are_left_out(tmp_path):
 
 
 def test_german_vectors_work_and_an_is_no_article(tmp_path):
-    found = neighbours_of("Wir gehen nachher an Bord", ["Bord", "Bordes", "Deck"], tmp_path)
-    assert found == {"Wir gehen nachher an Deck"}
+    found = neighbours_of("Wir gehen nachher an bord", ["bord", "bordes", "land"], tmp_path)
+    assert found == {"Wir gehen nachher an land"}
 
 
 @pytest.mark.models
