@@ -36,6 +36,9 @@ def test_a_column_for_each_label(write):
     assert tk.load(path, label="delay")["label"].dropna().tolist() == [*"10110"]
     with pytest.raises(tk.InputError, match="'id' is marked '5'"):
         tk.load(path, label=["id", "cost"])
+    with pytest.raises(tk.InputError, match="'up' is marked 'n/a'"):
+        tk.load(write("text,up,down\na,1,0\nb,0,1\nc,n/a,1\n"))
+    assert "label" not in tk.load(write("text,likes,shares\na,1,0\nb,0,1\nc,2,1\n"))
     assert tk.load(write("text,up,down\na,1,0\nb,0,1\n"))["label"].tolist() == ["up", "down"]
 
 

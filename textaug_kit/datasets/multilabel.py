@@ -37,9 +37,19 @@ def from_marks(names: Iterable[Any], cells: Iterable[Any]) -> list[Any]:
     marked, marks = [], _MARKS | _OTHER_MARKS
     for name, cell in zip(names, cells, strict=True):
         if (mark := cell_text(cell).strip().lower()) not in marks:
-            raise InputError(f"The label {name!r} is marked {mark!r}, where 0 or 1 is expected.")
+            raise InputError(
+                f"The label {name!r} is marked {mark!r} in a row. Write 0 or 1 there, "
+                "or name the label columns with label= (--label)."
+            )
         marked += [name] * marks[mark]
     return marked
+
+
+def _holds_marks(column: pd.Series) -> bool:
+    """Whether a column is of 0 and 1. A stray word does not rule it out, but another number does."""
+    cells = [cell_text(cell).strip().lower() for cell in column.tolist() if not is_blank(cell)]
+    others = [cell for cell in cells if cell not in _MARKS]
+    return len(cells) > 2 * len(others) and not any(re.fullmatch(r"[-\d.,]+", c) for c in others)
 
 
 def gather_columns(
@@ -48,12 +58,7 @@ def gather_columns(
     """The table with its columns of 0 and 1, those chosen or else those found, as one `label`."""
     names = list(table.columns)
     if chosen is None:
-        found = [
-            at
-            for at, (name, column) in enumerate(table.items())
-            if name != "text" and all(cell_text(c).strip().lower() in _MARKS for c in column)
-            if not all(map(is_blank, column))
-        ]
+        found = [at for at in range(1, len(names)) if _holds_marks(table.iloc[:, at])]
         if len(found) < max(2, (len(names) - 1) / 2):
             return table
         notes.append(

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from textaug_kit.errors import InputError, unknown
-from textaug_kit.models.runtime.cache import cache_folder
+from textaug_kit.models.runtime.cache import cache_path
 
 DATA_VARIABLE = "TEXTAUG_KIT_DATA"
 HOST = "https://raw.githubusercontent.com"
@@ -97,7 +97,7 @@ def _pinned_file(name: str, pin: dict[str, str], notes: list[str]) -> Path:
 
     url = f"{HOST}/{pin['address']}"
     if (folder := _local_folder()) is None:
-        path = cache_folder() / "datasets" / name
+        path = cache_path(Path("datasets", name))
         advice = f"Try again, or save it as {name} in a folder that {DATA_VARIABLE} names."
         try:
             return Path(pooch.retrieve(url, pin["sha256"], path.name, path.parent))

@@ -27,7 +27,7 @@ def read_yaml(source: Source) -> Any:
     import yaml
 
     try:
-        return yaml.load(source.decode(), yaml.BaseLoader)
+        return yaml.load(source.decode(), yaml.BaseLoader) or {}
     except yaml.YAMLError as error:
         raise source.error(f"this is not valid YAML ({' '.join(str(error).split())}).") from None
 
