@@ -86,7 +86,7 @@ def test_a_test_table_takes_the_training_tables_form():
 @settings(max_examples=15)
 @given(st.lists(st.sets(st.sampled_from(["a;b", "é, f", "007", '"'])), min_size=1, max_size=4))
 def test_sets_read_back(tmp_path_factory, extension, sets):
-    table = as_table(pd.DataFrame({"text": "some words", "label": sets}))
+    table = as_table(pd.DataFrame({"text": "some words", "label": sets, "id": 7}))
     tk.save(table, path := tmp_path_factory.getbasetemp() / f"sets.{extension}")
     pd.testing.assert_frame_equal(tk.load(path), table)
 

@@ -125,7 +125,8 @@ def _holds_tags(column: pd.Series) -> bool:
 def _from_offsets(table: pd.DataFrame, name: Any) -> list[list[Span]] | None:
     if not _holds_offsets(table[name]):
         return None
-    rows, details = [], []
+    rows: list[list[Span]] = []
+    details: list[list[dict[str, Any]]] = []
     for text, cell in zip(table["text"], map(unpacked, table[name]), strict=True):
         if (spans := parse_offsets(cell, Span)) is None:
             return None
@@ -150,7 +151,7 @@ def _from_offsets(table: pd.DataFrame, name: Any) -> list[list[Span]] | None:
 def _from_tags(table: pd.DataFrame, name: Any) -> list[list[Span]] | None:
     if not _holds_tags(table[name]):
         return None
-    rows = []
+    rows: list[list[Span]] = []
     for text, cell, words in zip(table["text"], table[name], _given_words(table), strict=True):
         tags = list(map(str, _items(cell)))
         tokens = _tokens(text, words, len(tags)) if tags else []

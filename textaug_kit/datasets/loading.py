@@ -22,9 +22,7 @@ from textaug_kit.datasets.cells import (
 )
 from textaug_kit.datasets.columns import USUAL_NAMES, arrange, as_column, find_column, name_key
 from textaug_kit.datasets.formats.exports import from_export
-from textaug_kit.datasets.formats.rasa import read_yaml
-from textaug_kit.datasets.formats.records import json_values
-from textaug_kit.datasets.formats.source import Column, Source
+from textaug_kit.datasets.formats.source import Column, Source, as_path
 from textaug_kit.datasets.formats.table import Format, find_format, is_seq
 from textaug_kit.datasets.hugging_face import from_dataset
 from textaug_kit.datasets.labels import match_labels, read_labels
@@ -39,7 +37,7 @@ from textaug_kit.datasets.offsets import (
     set_aside_lookalikes,
 )
 from textaug_kit.datasets.tasks import for_task
-from textaug_kit.errors import InputError
+from textaug_kit.errors import InputError, check_count
 
 SAMPLE = Path(__file__).parent / "sample" / "messages.jsonl"
 SAMPLES = {
@@ -48,7 +46,6 @@ SAMPLES = {
     "sample-questions": SAMPLE.with_name("questions.jsonl"),
 }
 SAMPLE_NOTE = "The bundled sample is model-written and model-labelled: base no claim on it."
-_DESCRIPTION_NAMES = ("description", "descriptions", "definition", "meaning", "desc", "text")
 _PROSE = ("text", "text_pair", "question")
 
 
@@ -83,7 +80,7 @@ def load(
         file = Source(path, as_column(text), as_column(label), encoding, sheet)
         with file.named_in_errors():
             kind = find_format(file, format, otherwise="csv")
-            table = _arranged(_whole(file, kind), file)
+            table = _arranged(kind.whole(file), file)
             # A public set's classes are as its makers defined them.
             return _finish(table, file, kind, exact_labels, task or (public and "classification"))
 
@@ -100,7 +97,7 @@ def load(
     elif name and (close := get_close_matches(name, [*SAMPLES, *named_sets()], 1, cutoff=0.8)):
         raise InputError(f"{name}: no such file or data set. Did you mean {close[0]!r}?")
     else:
-        table = read(_as_path(source))
+        table = read(as_path(source))
     return table if task is None else for_task(table, task)
 
 
@@ -124,19 +121,21 @@ def read_chunks(
 
     Every table has all of the file's columns under their own names, and no label is needed. A
     file of no known format is one text a line. CSV, TSV, JSON Lines, Parquet and plain text are
-    streamed, after a first pass that checks them; other formats come as one table.
+    streamed, after a first pass that checks them; other formats are read whole.
 
     >>> [(len(table), text) for table, text in read_chunks(SAMPLE, 600)]
     [(600, 'text'), (400, 'text')]
     """
-    file = Source(_as_path(path), as_column(text), None, encoding, sheet, chunk_rows=rows)
+    check_count("rows", rows)
+    file = Source(as_path(path), as_column(text), None, encoding, sheet, chunk_rows=rows)
     with file.named_in_errors():
         kind = find_format(file, format, otherwise="lines" if text is None else "csv")
 
         def parts() -> Iterator[pd.DataFrame]:
             for part in kind.parts(file):
                 has_text = set(USUAL_NAMES["text"]) & set(map(name_key, part.columns))
-                yield part if has_text or text in list(part) else from_export(part, file)
+                is_plain = has_text or text in list(part)
+                yield part if is_plain else with_text_column(from_export(part, file))
 
         is_text: dict[Any, bool] = {}  # A column's type must not depend on the chunk.
         for part in parts():
@@ -177,40 +176,6 @@ def load_texts(
     return texts
 
 
-def load_descriptions(path: str | PathLike[str], *, encoding: str | None = None) -> dict[str, str]:
-    """Each class's description, from a table of those two columns or a JSON or YAML mapping.
-
-    >>> from tempfile import TemporaryDirectory
-    >>> with TemporaryDirectory() as folder:
-    ...     _ = Path(folder, "a.yml").write_text("COD: cash on delivery")
-    ...     load_descriptions(Path(folder, "a.yml"))
-    {'COD': 'cash on delivery'}
-    """
-    file = Source(_as_path(path), text=1, label=0, encoding=encoding)
-    with file.named_in_errors():
-        content = read_yaml(file) if file.extension in (".yml", ".yaml") else None
-        if file.extension == ".json":
-            content = next(json_values(file), None)
-        if isinstance(content, dict):
-            rows = list(map(list, content.items()))
-        else:
-            table = _whole(file, find_format(file, None, otherwise="csv"))
-            rows = [list(table.columns), *table.to_numpy(object).tolist()]
-            if name_key(rows[0][0]) == "column_0":  # The reader knew no name in the first row.
-                rows = rows[1:]
-            keys = [name_key(cell) in _DESCRIPTION_NAMES for cell in rows[0]]
-            is_header = any(keys) or rows[0] == list(table.columns)
-            rows = [row[:: -1 if keys[0] else 1] for row in rows[is_header:]]
-        if not rows or any(len(row) != 2 or isinstance(row[1], NESTED) for row in rows):
-            raise InputError("expected two columns, or a mapping: each class and its description.")
-        pairs = [(cell_text(name).strip(), cell_text(words).strip()) for name, words in rows]
-        found: dict[str, str] = {}
-        for name, words in filter(all, pairs):
-            if found.setdefault(name, words) != words:
-                raise InputError(f"the class {name!r} has two descriptions. Keep one.")
-        return found
-
-
 def as_table(data: Any) -> pd.DataFrame:
     """A DataFrame, a Dataset, a text or a sequence of texts as a table.
 
@@ -247,26 +212,6 @@ def as_table(data: Any) -> pd.DataFrame:
     if notes:
         table.attrs["notes"] = list(dict.fromkeys(notes))
     return table
-
-
-def _as_path(source: Any) -> Path:
-    if not isinstance(source, (str, PathLike)):
-        raise InputError(f"Expected the path of a file, not {type(source).__name__}.")
-    return Path(source).expanduser()
-
-
-def _whole(file: Source, kind: Format) -> pd.DataFrame:
-    if not file.path.is_dir():
-        with file.open() as stream:  # What counts is the size when unpacked.
-            stream.seek(kind.max_megabytes * 10**6)
-            if stream.read(1):
-                raise InputError(
-                    f"the limit is {kind.max_megabytes} MB. Split it, or take a sample."
-                )
-    parts = list(kind.parts(file))
-    if not parts or parts[0].columns.empty:
-        raise InputError("the file is empty.")
-    return parts[0]
 
 
 def _arranged(table: pd.DataFrame, file: Source) -> pd.DataFrame:

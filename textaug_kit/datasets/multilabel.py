@@ -46,7 +46,7 @@ def from_marks(names: Iterable[Any], cells: Iterable[Any]) -> list[Any]:
 
 
 def _holds_marks(column: pd.Series) -> bool:
-    """Whether a column is of 0 and 1. A stray word does not rule it out, but another number does."""
+    """Whether it is all 0 and 1. Another number rules it out, but a stray word does not."""
     cells = [cell_text(cell).strip().lower() for cell in column.tolist() if not is_blank(cell)]
     others = [cell for cell in cells if cell not in _MARKS]
     return len(cells) > 2 * len(others) and not any(re.fullmatch(r"[-\d.,]+", c) for c in others)

@@ -58,7 +58,7 @@ def test_conll_is_known_by_its_content(tmp_path, name, content):
     [
         "0 to O\n1 Port B-LOC\n2 Elwin I-LOC\n",
         "#\ta source\t[2020]\n1\tto\tO\tO\n2\tPort\tB-LOC\tO\n3\tElwin\tI-LOC\tB-PER\n",
-        "# sent_id = 1\n1\tto\tO\t-\t-\n2\tPort\tB-LOC\t-\tx\n3\tElwin\tI-LOC\t-\tx\n",
+        "# text = Plan B-2\n1\tto\tO\t-\t-\n2\tPort\tB-LOC\t-\tx\n3\tElwin\tI-LOC\t-\tx\n",
         "# intent = go\n1\tto\tgo\tO\n2\tPort\tgo\tB-LOC\n3\tElwin\tgo\tI-LOC\n",
         "1 to IN B-PP O\n2 Port NNP B-NP B-LOC\n3 Elwin NNP I-NP I-LOC\n",
     ],

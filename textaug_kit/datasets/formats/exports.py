@@ -21,7 +21,10 @@ def from_export(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     answers = set(map(cell_text, table["answer"])) if "answer" in names else {""}
     if answers <= {"accept", "reject", "ignore"} and names & {"label", "accept", "spans"}:
         return _from_prodigy(table, source)
-    if "id" in names and (source.extension in (".json", ".jsonl") or "Comments" in names):
+    # doccano writes the id first, whereas `load` puts the text there.
+    if table.columns[0] == "id" and (
+        source.extension in (".json", ".jsonl") or "Comments" in names
+    ):
         return _from_doccano(table)
     return table
 
@@ -97,7 +100,7 @@ def _from_prodigy(table: pd.DataFrame, source: Source) -> pd.DataFrame:
 
 
 def _from_doccano(table: pd.DataFrame) -> pd.DataFrame:
-    if "text" not in table:  # before version 1.7
+    if list(table.columns[:2]) == ["id", "data"] and "text" not in table:  # as older versions do
         table = table.rename(columns={"data": "text"})
     if {"cats", "label"} <= set(table.columns) and "entities" not in table:  # intents with slots
         table = table.rename(columns={"label": "entities"})

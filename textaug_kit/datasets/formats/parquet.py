@@ -53,6 +53,8 @@ def _to_arrow(table: pd.DataFrame, as_json: Collection[str] = ()) -> Any:
         values = plain_cells(column)
         if name in JSON_COLUMNS:
             values = [v if v is None or isinstance(v, str) else to_json(v) for v in values]
+        if name not in as_json and set(map(type, values)) - {type(None)} == {str}:
+            return pyarrow.array(values)
         spelt = to_json(values)
         # The second try has text in place of what Arrow does not know, such as an interval.
         for cells in () if name in as_json else (values, json.loads(spelt)):

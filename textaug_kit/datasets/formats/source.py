@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,13 @@ Column = str | int | None
 _ENCODINGS = """utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32
 cp1252 cp1250 cp1254 cp1251 cp1253 cp1255 cp1256 cp874 cp932 cp949 gb18030 big5hkscs""".split()
 _BLOCK = 1 << 20
+
+
+def as_path(given: Any) -> Path:
+    """What the user gave, if it is a path."""
+    if not isinstance(given, (str, PathLike)):
+        raise InputError(f"Expected the path of a file, not {type(given).__name__}.")
+    return Path(given).expanduser()
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,20 @@ class Format:
         found = self.read(source)
         return iter([found]) if isinstance(found, pd.DataFrame) else found
 
+    def whole(self, source: Source) -> pd.DataFrame:
+        """The file's table, unless it is empty or too large to hold."""
+        if not source.path.is_dir():
+            with source.open() as stream:  # What counts is the size when unpacked.
+                stream.seek(limit := self.max_megabytes * 10**6)
+                if stream.read(1):
+                    raise source.error(
+                        f"the limit is {limit // 10**6} MB. Split it, or take a sample."
+                    )
+        parts = list(self.parts(source))
+        if not parts or parts[0].columns.empty:
+            raise source.error("the file is empty.")
+        return parts[0]
+
 
 FORMATS = {
     "csv": Format(

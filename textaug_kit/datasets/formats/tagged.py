@@ -27,7 +27,8 @@ def _cells(line: str) -> list[str]:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0] == "#" and len(cells) > 1 and not TAG.fullmatch(cells[-1])
+    is_token = len(cells) == 1 or TAG.fullmatch(cells[-1]) and cells[2:3] != ["="]
+    return cells[0] == "#" and not is_token
 
 
 def _columns(rows: list[list[str]]) -> tuple[int, int]:
