@@ -145,3 +145,27 @@ def test_large_questions_are_split_into_calls():
     answers = ask(counting, CLASSES, [["x" * 600_000] * 3, [], ["y"]])
     assert [len(rows) for rows in answers] == [3, 0, 1]
     assert sizes == [2, 2]
+
+
+def test_a_window_finds_the_word_that_matters_in_a_long_text():
+    def model(texts):
+        return [[0.1, 0.9] if "splendid" in text else [0.5, 0.5] for text in texts]
+
+    texts = ["so, " * 20 + "splendid" + " so" * 9, "splendid tea", "..."]
+    whole, in_parts = (
+        metrics.word_importances(texts, ["up"] * 3, model, ["down", "up"], window)
+        for window in (None, 7)
+    )
+    assert [list(row) for row in in_parts] == [list(row) for row in whole]
+    assert in_parts[0][20] == 1 and len(in_parts[0]) == 30
+
+
+def test_an_attack_on_some_words_spreads_them_over_the_text():
+    def model(texts):
+        return [[0.1 + text.count("b") / 100, 0.9 - text.count("b") / 100] for text in texts]
+
+    def to_b(text, words):
+        return [["b"]] * len(words)
+
+    [found] = metrics.attack(["a " * 12], ["up"], model, ["down", "up"], to_b, max_words=3)
+    assert found.text.split() == list("baaabaaabaaa") and found.queries == 7

@@ -1,6 +1,8 @@
 """Importance of manipulated words (survey 3.10). The survey gives no formula: these are ours."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from textaug_kit.metrics.values import (
     check_lengths,
     class_positions,
 )
+from textaug_kit.models.runtime.batching import windows
 from textaug_kit.words import find_words
 
 
@@ -37,8 +40,12 @@ def word_importances(
     labels: Iterable[Hashable],
     predict_proba: PredictProba,
     classes: Sequence[Hashable],
+    window: int | None = None,
 ) -> list[np.ndarray]:
     """`word_importance` of many texts, in few calls of the model.
+
+    Time goes with the square of a text's length. With `window`, a longer text is read in parts of
+    at most that many words, each word in its own part, and time goes with the length.
 
     >>> model = lambda texts: [[0.1, 0.9] if "good" in text else [0.6, 0.4] for text in texts]
     >>> found = word_importances(["good tea", "so good"], ["pos", "pos"], model, ["neg", "pos"])
@@ -47,10 +54,12 @@ def word_importances(
     """
     texts, columns = as_texts(texts), class_positions(labels, classes)
     check_lengths(texts=texts, labels=columns)
+    parts = [_parts(text, window) for text in texts]
+    answers = iter(ask(predict_proba, classes, map(_with_deletions, chain(*parts))))
     importances = []
-    answers = ask(predict_proba, classes, map(_with_deletions, texts))
-    for rows, column in zip(answers, columns, strict=True):
-        drops = np.maximum(rows[0, column] - rows[1:, column], 0)
+    for own, column in zip(parts, columns, strict=True):
+        falls = [rows[0, column] - rows[1:, column] for rows in islice(answers, len(own))]
+        drops = np.maximum(np.concatenate(falls), 0)
         drops = drops if drops.sum() > 1e-12 else np.ones(len(drops))
         importances.append(drops / drops.sum())
     return importances
@@ -71,8 +80,8 @@ def edited_words(source: str, edits: Sequence[Edit]) -> np.ndarray:
         # Letters put at a word's edge with no space between become part of that word.
         joins_left = new[:1].isalnum() and not source[end : end + 1].isalnum()
         joins_right = new[-1:].isalnum() and not source[start - 1 : start].isalnum()
-        first = np.searchsorted(ends, start, "left" if joins_left else "right")
-        altered[first : np.searchsorted(starts, end, "right" if joins_right else "left")] = True
+        first = (bisect_left if joins_left else bisect_right)(ends, start)
+        altered[first : (bisect_right if joins_right else bisect_left)(starts, end)] = True
     return altered
 
 
@@ -119,6 +128,18 @@ def soft_label(
     return {label: ours / (ours + theirs), other_label: theirs / (ours + theirs)}
 
 
-def _with_deletions(text: str) -> Iterator[str]:
+def _parts(text: str, window: int | None) -> list[tuple[str, list[tuple[int, int]]]]:
+    """The text in parts of at most `window` words, each with the places of its words."""
+    words = find_words(text)
+    groups = [words[start:end] for start, end in windows(len(words), window or len(words) or 1)]
+    cuts = [0, *(group[0].start for group in groups[1:]), len(text)]
+    return [
+        (text[start:end], [(word.start - start, word.end - start) for word in group])
+        for group, (start, end) in zip(groups, pairwise(cuts), strict=True)
+    ]
+
+
+def _with_deletions(part: tuple[str, list[tuple[int, int]]]) -> Iterator[str]:
+    text, places = part
     yield text
-    yield from (without(text, word.start, word.end) for word in find_words(text))
+    yield from (without(text, *place) for place in places)

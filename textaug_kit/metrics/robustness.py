@@ -56,11 +56,13 @@ def attack(
     candidates: Candidates = synonyms,
     max_changed: float = 0.4,
     max_candidates: int = 48,
+    max_words: int | None = None,
 ) -> list[Attack]:
     """Replace each text's most important words, one by one, until the prediction is wrong.
 
     `candidates(text, words)` gives the replacements for each word. At most `max_changed` of the
-    words are replaced, though one always may be.
+    words are replaced, though one always may be. Time goes with the square of a text's length,
+    unless `max_words` limits the words that are tried, which are then spread over the text.
 
     >>> model = lambda texts: [[0.1, 0.9] if "good" in text else [0.6, 0.4] for text in texts]
     >>> fine = lambda text, words: [["fine"]] * len(words)
@@ -70,9 +72,9 @@ def attack(
     """
     texts, labels = as_texts(texts), list(labels)
     check_lengths(texts=texts, labels=labels)
-    if not 0 < max_changed <= 1 or max_candidates < 1:
+    if not 0 < max_changed <= 1 or max_candidates < 1 or (max_words or 1) < 1:
         raise InputError(
-            "The attack needs max_changed above 0 and up to 1, and max_candidates >= 1."
+            "The attack needs max_changed above 0 and up to 1, and counts of at least 1."
         )
     [clean] = ask(predict_proba, classes, [texts])
     searches = []
@@ -80,6 +82,7 @@ def attack(
         search = _Search(text, int(row.argmax()), row.max())
         if classes[search.column] == label:
             search.prepare(candidates, max_changed, max_candidates)
+            search.thin(max_words)
         else:
             search.outcome = "skipped"
         searches.append(search)
@@ -158,6 +161,10 @@ class _Search:
         for (start, end, old), replacements in zip(words, offered, strict=True):
             if edits := [Edit(start, end, new) for new in replacements if new != old]:
                 self.options.append(edits[:max_candidates])
+
+    def thin(self, most: int | None) -> None:
+        if most and (count := len(self.options)) > most:
+            self.options = [self.options[at * count // most] for at in range(most)]
 
     def deletions(self) -> Iterator[str]:
         return (without(self.text, first.start, first.end) for first, *_ in self.options)

@@ -6,6 +6,7 @@ import pytest
 import textaug_kit as tk
 from textaug_kit import metrics
 from textaug_kit.experiment.scorecard import folds as scorecard_models
+from textaug_kit.models.encoder import MULTILINGUAL_ENCODER
 from textaug_kit.study import Study
 from textaug_kit.words import text_key
 
@@ -244,3 +245,50 @@ def test_with_models_only_the_ratings_are_missing():
     assert values(card)["perplexity"] > values(card, "original")["perplexity"]
     assert values(card)["bpro"] < values(card, "original")["bpro"] == 1
     assert values(card, "rows")["bpro"] == 6
+
+
+GERMAN = pd.DataFrame(
+    [
+        (f"Der {who} sagt, dass der {thing} heute wieder sehr {word} gewesen ist.", label)
+        for label, words in {"froh": ["schnell", "sauber"], "böse": ["langsam", "laut"]}.items()
+        for word, thing, who in itertools.product(words, ["Bus", "Zug"], ["Mann", "Fahrer"])
+    ],
+    columns=["text", "label"],
+)
+
+
+def test_english_metrics_are_undefined_in_another_language():
+    english = ["spellwords", "perplexity", "slor", "sentdiff", "ctf_gap", "attack_accuracy"]
+    card = tk.score(tk.augment(GERMAN, "swap"), GERMAN, metrics=[*english, "wer", "accuracy"])
+    assert values(card)[english].isna().all() and values(card)[["wer", "accuracy"]].notna().all()
+    assert set(values(card, "note")[english]) == {"needs English texts, and these are in German"}
+    told = tk.score(GERMAN, GERMAN, metrics="spellwords", language="English")
+    assert values(told)["spellwords"] > 0
+
+
+def test_another_language_gets_a_multilingual_encoder_and_the_models_that_are_named(monkeypatch):
+    used = []
+    for name in ("similarity_score", "bpro", "sentdiff"):
+        monkeypatch.setattr(metrics, name, lambda texts, sources, model: used.append(model) or 1.0)
+    wanted = ["similarity_score", "bpro", "sentdiff"]
+    card = tk.score(GERMAN, GERMAN, metrics=wanted, sentiment_model="mine")
+    assert (card["value"] == 1).all() and set(used) == {MULTILINGUAL_ENCODER, "mine"}
+
+
+def test_the_text_shown_to_classifiers_grows_no_faster_than_the_texts(monkeypatch):
+    shown, fit = [], scorecard_models.Bench.fit
+
+    def counting(bench, table):
+        model = fit(bench, table)
+        return lambda texts: shown.append(sum(map(len, texts))) or model(texts)
+
+    monkeypatch.setattr(scorecard_models.Bench, "fit", counting)
+    totals = []
+    for times in (70, 210):  # Both have more words with synonyms than an attack tries.
+        long = DATA[::2].assign(text=lambda rows, times=times: (rows["text"] + ". ") * times)
+        wanted = ["edited_importance", "attack_accuracy"]
+        card = tk.score(tk.augment(long, "swap", n=1), long, metrics=wanted, sample=2)
+        assert card["value"].notna().all()
+        totals.append(sum(shown))
+        shown.clear()
+    assert totals[1] < 4 * totals[0]  # The square would give 9.

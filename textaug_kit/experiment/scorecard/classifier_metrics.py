@@ -18,14 +18,20 @@ Parts = Iterable[tuple[PredictProba, pd.DataFrame]]
 
 # How much of the way from chance to perfect a judge must have come: Cohen's kappa.
 LEAST_KAPPA = 0.15
+# The words that an attack tries, and those read around a word to weigh it. With no bound, time
+# would go with the square of a text's length.
+WORDS_AT_ONCE = 64
 
 
-class Arm:
+class Candidate:
     """The models trained on the originals and one method's rows, each fitted when first needed."""
 
-    def __init__(self, bench: Bench, rows: pd.DataFrame, baseline: "Arm | None" = None) -> None:
+    def __init__(
+        self, bench: Bench, rows: pd.DataFrame, baseline: "Candidate | None" = None
+    ) -> None:
         self.bench, self.rows, self.baseline = bench, rows, baseline or self
         self.training = bench.training_table(rows if baseline else rows.iloc[:0])
+        self._importances: dict[int, np.ndarray] = {}
 
     @cached_property
     def fold_models(self) -> list[PredictProba]:
@@ -73,56 +79,73 @@ class Arm:
             return [(self.full_model, rows)]
         return self.by_fold(rows, self.fold_models)
 
+    def importances(self, rows: pd.DataFrame) -> dict[int, np.ndarray]:
+        """The word importances of these rows' sources, by `pair`. Every method shares them."""
+        known = self.baseline._importances
+        new = rows[~rows["pair"].isin(known)].drop_duplicates("pair")
+        for judge, part in self.by_fold(new, self.judges):
+            found = metrics.word_importances(
+                part["source"], part["source_label"], judge, self.bench.classes, WORDS_AT_ONCE
+            )
+            known.update(zip(part["pair"], found, strict=True))
+        return known
+
     def guess(self, probabilities: Any) -> list[Any]:
         return [self.bench.classes[column] for column in probabilities.argmax(axis=1)]
 
 
-def _prediction(arm: Arm) -> Found:
-    parts = list(arm.trials(arm.bench.held_out))
+def _prediction(candidate: Candidate) -> Found:
+    parts = list(candidate.trials(candidate.bench.held_out))
     labels = [label for _, rows in parts for label in rows["label"]]
     scores = np.concatenate([model(rows["text"].tolist()) for model, rows in parts])
-    predicted, present = arm.guess(scores), sorted(set(labels), key=str)
+    predicted, present = candidate.guess(scores), sorted(set(labels), key=str)
     values = {name: getattr(metrics, name)(labels, predicted) for name in _OF_LABELS}
     values |= {name: getattr(metrics, name)(labels, predicted, present) for name in _OF_CLASSES}
     values |= {
-        name: getattr(metrics, name)(labels, scores, arm.bench.classes) for name in _OF_SCORES
+        name: getattr(metrics, name)(labels, scores, candidate.bench.classes) for name in _OF_SCORES
     }
     return {name: (value, len(labels)) for name, value in values.items()}
 
 
-def _f1_deviation(arm: Arm) -> Found:
-    held_out, models = arm.bench.held_out, arm.fold_models
-    parts = [(m, held_out) for m in models] if arm.bench.has_test else arm.by_fold(held_out, models)
+def _f1_deviation(candidate: Candidate) -> Found:
+    held_out, models = candidate.bench.held_out, candidate.fold_models
+    parts = (
+        [(m, held_out) for m in models]
+        if candidate.bench.has_test
+        else candidate.by_fold(held_out, models)
+    )
     scores = []
     for model, rows in parts:
-        predicted = arm.guess(model(rows["text"].tolist()))
+        predicted = candidate.guess(model(rows["text"].tolist()))
         scores.append(metrics.macro_f1(rows["label"], predicted, rows["label"].unique().tolist()))
     return {"f1_deviation": (metrics.f1_deviation(scores), len(held_out))}
 
 
-def _ctf_gap(arm: Arm) -> Found:
-    rows = arm.bench.with_identity_terms
+def _ctf_gap(candidate: Candidate) -> Found:
+    rows = candidate.bench.with_identity_terms
     if rows.empty:
         return {"ctf_gap": (Undefined("no held-out text has an identity term"), 0)}
     total = sum(
-        len(part) * metrics.ctf_gap(part["text"], model, arm.bench.classes)
-        for model, part in arm.trials(rows)
+        len(part) * metrics.ctf_gap(part["text"], model, candidate.bench.classes)
+        for model, part in candidate.trials(rows)
     )
     return {"ctf_gap": (total / len(rows), len(rows))}
 
 
-def _attack(arm: Arm) -> Found:
-    bench = arm.bench
+def _attack(candidate: Candidate) -> Found:
+    bench = candidate.bench
     attacks = [
         found
-        for model, rows in arm.trials(shuffled(bench.held_out, bench.seed).head(bench.sample))
-        for found in metrics.attack(rows["text"], rows["label"], model, bench.classes)
+        for model, rows in candidate.trials(shuffled(bench.held_out, bench.seed).head(bench.sample))
+        for found in metrics.attack(
+            rows["text"], rows["label"], model, bench.classes, max_words=WORDS_AT_ONCE
+        )
     ]
     attacked = [found for found in attacks if found.outcome != "skipped"]
     broken = sum(found.outcome == "broken" for found in attacks)
     if attacked and all(found.queries == 1 for found in attacked):
         return dict.fromkeys(
-            _OF_ATTACKS, (Undefined("the attack knows no synonym for these texts"), 0)
+            OF_ATTACKS, (Undefined("the attack knows no synonym for these texts"), 0)
         )
     values = [
         (metrics.attack_accuracy(attacks), len(attacks)),
@@ -131,17 +154,17 @@ def _attack(arm: Arm) -> Found:
         (metrics.perturbation_ratio(attacks), len(attacked)),
         (metrics.perturbation_ratio(attacks, broken_only=True), broken),
     ]
-    return dict(zip(_OF_ATTACKS, values, strict=True))
+    return dict(zip(OF_ATTACKS, values, strict=True))
 
 
-def _judged(arm: Arm) -> Found:
+def _judged(candidate: Candidate) -> Found:
     """Each row before the judge whose training left out its source."""
-    if (reason := arm.baseline.judge_at_chance) is not None:
+    if (reason := candidate.baseline.judge_at_chance) is not None:
         return dict.fromkeys(_OF_JUDGES, (reason, 0))
     after, before = [], []
-    for judge, rows in arm.by_fold(_labelled(arm.rows), arm.judges):
-        after += list(rows["label"] == arm.guess(judge(rows["text"].tolist())))
-        before += list(rows["source_label"] == arm.guess(judge(rows["source"].tolist())))
+    for judge, rows in candidate.by_fold(_labelled(candidate.rows), candidate.judges):
+        after += list(rows["label"] == candidate.guess(judge(rows["text"].tolist())))
+        before += list(rows["source_label"] == candidate.guess(judge(rows["source"].tolist())))
     known = [right for right, was_right in zip(after, before, strict=True) if was_right]
     return {
         "label_preservation": (mean(after, _UNLABELLED), len(after)),
@@ -150,28 +173,22 @@ def _judged(arm: Arm) -> Found:
     }
 
 
-def _diversity(arm: Arm) -> Found:
-    table = arm.training
+def _diversity(candidate: Candidate) -> Found:
+    table = candidate.training
     mixes = zip(table["soft_label"], table["label"], strict=True)
     targets = [mix if isinstance(mix, dict) else {label: 1.0} for mix, label in mixes]
     loss = metrics.diversity(
-        table["text"], targets, arm.full_model, arm.bench.classes, table["weight"]
+        table["text"], targets, candidate.full_model, candidate.bench.classes, table["weight"]
     )
     return {"diversity": (loss, len(table))}
 
 
-def _edited_importance(arm: Arm) -> Found:
-    bench = arm.bench
-    rows = _labelled(arm.rows)
+def _edited_importance(candidate: Candidate) -> Found:
+    bench = candidate.bench
+    rows = _labelled(candidate.rows)
     rows = rows[rows["pair"].isin(spread(rows, bench.seed)["pair"].head(bench.sample))]
-    shares: list[float] = []
-    for judge, part in arm.by_fold(rows, arm.judges):
-        sources = part.drop_duplicates("pair")
-        found = metrics.word_importances(
-            sources["source"], sources["source_label"], judge, bench.classes
-        )
-        importances = part["pair"].map(dict(zip(sources["pair"], map(list, found), strict=True)))
-        shares += map(metrics.edited_importance, part["source"], part["edits"], importances)
+    importances = map(candidate.importances(rows).get, rows["pair"])
+    shares = list(map(metrics.edited_importance, rows["source"], rows["edits"], importances))
     return {"edited_importance": (mean(shares, "no labelled source has words"), len(shares))}
 
 
@@ -180,10 +197,10 @@ def _labelled(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 class Examination(NamedTuple):
-    """Metrics that are computed together from one arm's models."""
+    """Metrics that are computed together from one candidate's models."""
 
     names: tuple[str, ...]
-    compute: Callable[[Arm], Found]
+    compute: Callable[[Candidate], Found]
     paired: bool = False
 
 
@@ -192,7 +209,7 @@ _OF_LABELS = ("accuracy", "error_rate", "micro_f1", "mcc")
 _OF_CLASSES = ("precision", "recall", "macro_f1", "jaccard")
 _OF_SCORES = ("auc", "auprc", "nll", "cross_entropy")
 _OF_JUDGES = ("label_preservation", "label_preservation_known", "affinity")
-_OF_ATTACKS = (
+OF_ATTACKS = (
     "attack_accuracy",
     "attack_success_rate",
     "query_number",
@@ -203,7 +220,7 @@ EXAMINATIONS = (
     Examination((*_OF_LABELS, *_OF_CLASSES, *_OF_SCORES), _prediction),
     Examination(("f1_deviation",), _f1_deviation),
     Examination(("ctf_gap",), _ctf_gap),
-    Examination(_OF_ATTACKS, _attack),
+    Examination(OF_ATTACKS, _attack),
     Examination(("diversity",), _diversity),
     Examination(_OF_JUDGES, _judged, True),
     Examination(("edited_importance",), _edited_importance, True),

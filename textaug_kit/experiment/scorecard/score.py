@@ -4,19 +4,26 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from textaug_kit.errors import InputError, check_count, unknown
 from textaug_kit.experiment.learners import as_learner
 from textaug_kit.experiment.rating.store import FilePath
-from textaug_kit.experiment.scorecard.classifier_metrics import EXAMINATIONS, Arm, Found
+from textaug_kit.experiment.scorecard.classifier_metrics import (
+    EXAMINATIONS,
+    OF_ATTACKS,
+    Candidate,
+    Found,
+)
 from textaug_kit.experiment.scorecard.folds import make_bench
 from textaug_kit.experiment.scorecard.human_metrics import RATED, rated
 from textaug_kit.experiment.scorecard.rows import read_methods, read_originals
 from textaug_kit.experiment.scorecard.text_metrics import MEASURES, Measure, Setting, select
+from textaug_kit.languages import ENGLISH, NAMES, as_language, detect_language
 from textaug_kit.methods.tables import ORIGINAL
 from textaug_kit.metrics import CATEGORIES, METRICS, Undefined
-from textaug_kit.models.encoder import ENCODER
+from textaug_kit.models.encoder import ENCODER, MULTILINGUAL_ENCODER
 from textaug_kit.models.language_model import LANGUAGE_MODEL
 from textaug_kit.models.sentiment import SENTIMENT_MODEL
 from textaug_kit.models.token_vectors import TOKEN_MODEL
@@ -24,8 +31,11 @@ from textaug_kit.models.token_vectors import TOKEN_MODEL
 COLUMNS = ["method", "category", "metric", "value", "original", "rows", "note"]
 # The default sample is as many texts as hold this many words, within these bounds.
 SAMPLE_WORDS, SMALLEST_SAMPLE, LARGEST_SAMPLE = 800, 20, 100
+# Of long texts it takes fewer still, so as not to pass this many words.
+MOST_SAMPLE_WORDS, FEWEST_LONG_TEXTS = 4_000, 5
 
 _PRETRAINED = {"encoder", "language model", "token model", "sentiment model"}
+_BY_ENGLISH_WORDS = {"spellwords", "spellchars", "ctf_gap", *OF_ATTACKS}
 _SKIPPED = Undefined("pretrained models are switched off")
 _NO_ROWS = Undefined("the method made no rows")
 
@@ -51,18 +61,21 @@ def score(
     learner: Any = "tfidf",
     ratings: FilePath | pd.DataFrame | None = None,
     seed: int = 0,
-    encoder: str = ENCODER,
-    language_model: str = LANGUAGE_MODEL,
-    token_model: str = TOKEN_MODEL,
-    sentiment_model: str = SENTIMENT_MODEL,
+    language: str | None = None,
+    encoder: str | None = None,
+    language_model: str | None = None,
+    token_model: str | None = None,
+    sentiment_model: str | None = None,
 ) -> pd.DataFrame:
     """A row for each method and metric: its value, the original data's, and the texts behind it.
 
     `augmented` comes from `augment`, from `combine` or from another tool; a row with no
     `source_id` is paired with its nearest original. `metrics` takes names or categories. Costly
-    metrics use `sample` texts: by default 800 words' worth, from 20 to 100. Classifiers are
-    tested on `test`, or else by cross-validation. Where `original` is a sample, `judge_data`
-    gives the judge of labels more rows to learn from. `note` gives the reason for a NaN.
+    metrics use `sample` texts: by default 800 words' worth, from 20 to 100, and down to 5 of
+    texts over 200 words. Classifiers are tested on `test`, or else by cross-validation. Where
+    `original` is a sample, `judge_data` gives the judge of labels more rows to learn from. `note`
+    gives the reason for a NaN. Outside English the default encoders are multilingual, and a metric
+    that rests on English words or models is NaN, unless a model is named for it.
 
     >>> card = score(["a small cat"], ["a big cat", "no dogs"], metrics=["wer", "fluency"])
     >>> card[["metric", "value", "original"]].round(2).to_numpy().tolist()
@@ -75,14 +88,26 @@ def score(
     methods = read_methods(augmented, originals)
     sample = _default_sample(originals) if sample is None else sample
     check_count("sample", sample)
+    language = as_language(language) if language else detect_language(originals["text"])
+    is_english = language == ENGLISH
     setting = Setting(
-        originals, sample, seed, encoder, language_model, token_model, sentiment_model
+        originals,
+        sample,
+        seed,
+        encoder or (ENCODER if is_english else MULTILINGUAL_ENCODER),
+        language_model or LANGUAGE_MODEL,
+        token_model or (TOKEN_MODEL if is_english else MULTILINGUAL_ENCODER),
+        sentiment_model or SENTIMENT_MODEL,
     )
-    results = [*_of_texts(methods, names, setting, models)]
+    left_out = [] if is_english else _english_only(names, language_model, sentiment_model)
+    reason = Undefined(f"needs English texts, and these are in {NAMES.get(language, language)}")
+    results = [_undefined(method, left_out, reason) for method in methods]
+    wanted = [name for name in names if name not in left_out]
+    results += _of_texts(methods, wanted, setting, models)
     if not set(names).isdisjoint(RATED):
         real = rated(ratings, ORIGINAL, originals)
         results += (_Result(m, rated(ratings, m, rows), real, []) for m, rows in methods.items())
-    results += _of_classifiers(methods, names, setting, models, test, judge_data, learner)
+    results += _of_classifiers(methods, wanted, setting, models, test, judge_data, learner)
     lines = {
         (result.method, name): _line(result, name) for result in results for name in result.found
     }
@@ -102,9 +127,21 @@ def _choose(wanted: str | Iterable[str] | None) -> list[str]:
     return [metric.name for metric in scalars if {metric.name, metric.category} & set(wanted)]
 
 
+def _english_only(
+    names: list[str], language_model: str | None, sentiment_model: str | None
+) -> list[str]:
+    named = {"language model": language_model, "sentiment model": sentiment_model}
+    return [
+        name
+        for name in names
+        if name in _BY_ENGLISH_WORDS or not named.get(METRICS[name].needs, True)
+    ]
+
+
 def _default_sample(originals: pd.DataFrame) -> int:
     words = max(originals["text"].map(lambda text: len(text.split())).mean(), 1)
-    return min(max(int(SAMPLE_WORDS / words), SMALLEST_SAMPLE), LARGEST_SAMPLE)
+    smallest = np.clip(MOST_SAMPLE_WORDS / words, FEWEST_LONG_TEXTS, SMALLEST_SAMPLE)
+    return int(np.clip(SAMPLE_WORDS / words, smallest, LARGEST_SAMPLE))
 
 
 def _of_texts(
@@ -154,17 +191,17 @@ def _of_classifiers(
     if isinstance(bench, Undefined):
         yield from (_undefined(method, every, bench) for method in methods)
         return
-    baseline = Arm(bench, originals)
+    baseline = Candidate(bench, originals)
     of_originals = [exam.compute(baseline) for exam in chosen]
     for method, rows in methods.items():
         if rows.empty:
             yield _undefined(method, every, _NO_ROWS)
             continue
-        arm = Arm(bench, rows, baseline)
+        candidate = Candidate(bench, rows, baseline)
         for exam, original in zip(chosen, of_originals, strict=True):
             # Another tool's rows are held out with the source that was guessed for them.
             guessed = _pairing(rows, exam.paired or not bench.has_test)
-            yield _Result(method, exam.compute(arm), original, guessed + bench.notes)
+            yield _Result(method, exam.compute(candidate), original, guessed + bench.notes)
 
 
 def _undefined(method: str, names: Iterable[str], reason: Undefined) -> _Result:
