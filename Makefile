@@ -36,10 +36,11 @@ refresh: $(READY)
 	$(BIN)/python scripts/refresh_notebooks.py $(ARGS)
 
 # DATA is a folder of public sets: docs/speed.md says which.
-bench: $(READY) $(PEERS)/.ready
+bench: $(DEV_READY) $(PEERS)/.ready
 	$(BIN)/python -m compileall -q textaug_kit
 	$(BIN)/python tests/benchmarks/rules_speed.py "$$KIT_DATA/clean" $(PEERS)
 	$(BIN)/python tests/benchmarks/contextual_speed.py "$$KIT_DATA/clean" $(PEERS)
+	$(BIN)/python tests/benchmarks/encoder_speed.py "$$KIT_DATA/clean"
 	$(BIN)/python tests/benchmarks/translation_speed.py "$$KIT_DATA/clean"
 	PYTHONPATH=$(PEERS)/fast-bleu $(BIN)/python tests/benchmarks/metrics_speed.py "$$KIT_DATA"
 
