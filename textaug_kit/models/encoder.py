@@ -17,6 +17,7 @@ import numpy as np
 from textaug_kit.models.loading import load, load_config, max_tokens
 from textaug_kit.models.pooling import Pooling, pooling_of
 from textaug_kit.models.runtime.batching import (
+    SPARE_TOKENS,
     length_batches,
     pad,
     special_tokens,
@@ -75,7 +76,7 @@ class Encoder:
         """What `embed` gives, with no cache."""
         owners, rows, prompt_end = self._windows(texts, pooling)
         sums: list[Any] = [0] * len(texts)
-        for batch in length_batches([len(row) for row in rows], _TOKEN_BUDGET):
+        for batch in length_batches([len(row) for row in rows], _TOKEN_BUDGET, spare=SPARE_TOKENS):
             for at, states in zip(batch, self.states([rows[at] for at in batch]), strict=True):
                 length = len(rows[at])
                 sums[owners[at]] += length * pooling.vector(states[:length], prompt_end)

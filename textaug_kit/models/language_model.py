@@ -7,7 +7,7 @@ import numpy as np
 
 from textaug_kit.errors import ModelError
 from textaug_kit.models.loading import load, load_tokenizer, max_tokens
-from textaug_kit.models.runtime.batching import length_batches, pad, token_ids
+from textaug_kit.models.runtime.batching import SPARE_TOKENS, length_batches, pad, token_ids
 from textaug_kit.models.runtime.memo import Memo
 
 LANGUAGE_MODEL = "distilbert/distilgpt2"
@@ -72,7 +72,8 @@ def _score(texts: list[str], name: str) -> list[ScoredTokens]:
             spans.append((owner, start, fresh, fresh := min(start + size, len(ids))))
     logs = [np.zeros(len(ids) - 1) for ids in tokens]
     with torch.inference_mode():
-        for batch in length_batches([end - start for _, start, _, end in spans], _TOKEN_BUDGET):
+        lengths = [end - start for _, start, _, end in spans]
+        for batch in length_batches(lengths, _TOKEN_BUDGET, spare=SPARE_TOKENS):
             chosen = [spans[index] for index in batch]
             inputs = pad(
                 [tokens[row][start:end] for row, start, _, end in chosen], tokenizer, model

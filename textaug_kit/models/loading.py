@@ -43,8 +43,6 @@ def load_tokenizer(name: str) -> Any:
 
 @cache
 def _load_model(name: str, head: str) -> Any:
-    from textaug_kit.models.runtime.kernels import use_onednn
-
     model, report = _with_weights(name, head)
     missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
     if missing:
@@ -52,8 +50,6 @@ def _load_model(name: str, head: str) -> Any:
             f"The model {name!r} has no trained weights for {missing[0]}, so it cannot serve as "
             f"{head}. Name a model that was trained for this task."
         )
-    if not model.can_generate():  # Decoding multiplies a few rows at a time, and gains nothing.
-        use_onednn(model)
     return model.to(device()).eval()
 
 

@@ -85,6 +85,24 @@ def starting_vectors(texts: Sequence[str], name: str) -> np.ndarray:
     return in_torch(*load(name)).encode(texts, Pooling())
 
 
+def remembered_states(
+    memo: Memo[Any], key: str, rows: Windows, tokenizer: Any, lower: Any
+) -> list[Any]:
+    """What the frozen lower layers give for each window, as a `[token, dimension]` tensor."""
+    import torch
+
+    def run(new: Windows) -> list[Any]:
+        states: list[Any] = [None] * len(new)
+        with torch.no_grad():
+            for batch in length_batches([len(row) for row in new], 2 * _TOKENS_AT_ONCE):
+                found = lower(**pad([new[at] for at in batch], tokenizer, lower)).last_hidden_state
+                for at, state in zip(batch, found, strict=True):
+                    states[at] = state[: len(new[at])].clone()
+        return states
+
+    return memo.results(key, [*map(tuple, rows)], run)
+
+
 class Network:
     """An encoder, mean pooling and a linear `head`. Its top `layers` blocks (or all) learn."""
 
@@ -120,11 +138,9 @@ class Network:
         """The texts at a level; without one, at the furthest that learning does not change."""
         rows = [window for text in read for window in text]
         if self.frozen and (level is None or level >= self.frozen):
-            known = {repr(row): row for row in rows}
-            found = self._lower.results(
-                "", [*map(repr, rows)], lambda new: self._run_frozen([known[key] for key in new])
-            )
-            states = self.gather(read, found, self.frozen)
+            lower = self._part(WORDS, self.frozen)
+            found = remembered_states(self._lower, "", rows, self.tokenizer, lower)
+            states = self.gather(read, [states.float() for states in found], self.frozen)
         else:
             ids = pad(rows, self.tokenizer, self.encoder)["input_ids"]
             found = self.encoder.get_input_embeddings()(ids)
@@ -183,7 +199,3 @@ class Network:
             check_divisible(self.name)
             self._parts[start, stop] = encoder_part(self.encoder, start, stop)
         return self._parts[start, stop]
-
-    def _run_frozen(self, rows: list[list[int]]) -> list[Any]:
-        found = self.advance(self.states([[row] for row in rows], WORDS), self.frozen).values
-        return [states[0, : len(row)].clone() for states, row in zip(found, rows, strict=True)]

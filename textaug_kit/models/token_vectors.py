@@ -1,4 +1,4 @@
-"""A vector for each token in its context, for BERTScore."""
+"""A vector for each token in its context, for BERTScore. bert-score would cut long texts off."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +16,7 @@ from textaug_kit.models.decoding.ctranslate import decode, decode_afresh
 from textaug_kit.models.decoding.fallback import favour, generate
 from textaug_kit.models.decoding.jobs import Job, Search
 from textaug_kit.models.loading import load, load_tokenizer
+from textaug_kit.models.runtime.quantising import int8_rows
 from textaug_kit.models.runtime.training import seeded
 
 pytestmark = pytest.mark.models
@@ -132,3 +135,46 @@ def test_the_engine_takes_the_gpu_only_beside_cuda_12(cuda, place, monkeypatch):
     monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
     monkeypatch.setattr("textaug_kit.models.decoding.conversion.device", lambda: "cuda")
     assert engine_device() == place
+
+
+def test_a_precision_that_disagrees_gives_way_to_one_that_agrees(tmp_path, monkeypatch):
+    def gap(weights):
+        return 3.0 if weights.precision == "int8_float32" else 0.0
+
+    monkeypatch.setattr(conversion, "gap_from_original", gap)
+    assert conversion.converted(save_tiny(tmp_path, "llama")).precision == "float32"
+
+
+def test_a_conversion_that_disagrees_gives_way_to_the_original(tmp_path, monkeypatch):
+    def too_large(weights):
+        rows, scales = int8_rows(weights)
+        return rows, scales / 100
+
+    monkeypatch.setattr("textaug_kit.models.runtime.quantising.int8_rows", too_large)
+    name = save_tiny(tmp_path, "llama")
+    with pytest.warns(UserWarning, match="disagrees with its original"):
+        found = decode_afresh(name, JOBS, 1)
+    assert found == generate(*load(name, "AutoModelForCausalLM"), JOBS, 1)
+
+
+@pytest.mark.parametrize("file", ["model.bin", "original.json"])
+def test_a_damaged_or_deleted_conversion_is_made_again(tmp_path, file):
+    name = save_tiny(tmp_path, "llama")
+    first, folder = decode_afresh(name, JOBS, 1), conversion.converted(name).folder
+    (folder / file).write_bytes((folder / file).read_bytes()[:200])
+    conversion._converted.cache_clear()
+    assert decode_afresh(name, JOBS, 1) == first
+    shutil.rmtree(folder)
+    assert decode_afresh(name, JOBS, 1) == first
+
+
+@pytest.mark.parametrize("name", [CHAT, "distilbert/distilgpt2"])
+def test_int8_agrees_on_a_processor_without_vnni(name):
+    assert conversion.converted(name).precision == "int8_float32"
+    code = (
+        "from textaug_kit.models.decoding.conversion import converted; "
+        f"print(converted({name!r}).precision)"
+    )
+    held = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "CT2_USE_MKL": "0"}
+    ran = subprocess.run([sys.executable, "-c", code], env=held, capture_output=True, check=True)
+    assert ran.stdout.split() == [b"int8_float32"]

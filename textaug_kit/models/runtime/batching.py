@@ -1,11 +1,14 @@
 """Feed a model any number of texts, of any length, in bounded memory."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import Any, NamedTuple
 
 from textaug_kit.models.loading import max_tokens
 
 TOKEN_BUDGET = 2048
+# On a processor, one more pass through an encoder costs about as much as this many tokens.
+SPARE_TOKENS = 32
 # Texts tokenised at a time: enough to sort into full batches, few enough to bound memory.
 _TEXTS_AT_ONCE = 2048
 
@@ -19,20 +22,26 @@ class Batch(NamedTuple):
 
 
 def length_batches(
-    lengths: Sequence[int], budget: int = TOKEN_BUDGET, max_rows: int = 256
+    lengths: Sequence[int], budget: int = TOKEN_BUDGET, max_rows: int = 256, spare: float = inf
 ) -> Iterator[list[int]]:
     """Positions grouped from short to long, so that no padded batch holds over `budget` tokens.
 
-    An item that is over the budget by itself gets a batch of its own.
+    An item that is over the budget by itself gets a batch of its own. No batch has more than
+    `spare` tokens of padding.
 
     >>> list(length_batches([9, 2, 3, 2], budget=9))
     [[1, 3, 2], [0]]
+    >>> list(length_batches([9, 2, 3, 2], spare=1))
+    [[1, 3], [2], [0]]
     """
     batch: list[int] = []
+    filled = 0
     for position in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) == max_rows or (len(batch) + 1) * lengths[position] > budget):
+        filled += lengths[position]
+        padded = (len(batch) + 1) * lengths[position]
+        if batch and (len(batch) == max_rows or padded > min(budget, filled + spare)):
             yield batch
-            batch = []
+            batch, filled = [], lengths[position]
         batch.append(position)
     if batch:
         yield batch
@@ -91,7 +100,7 @@ def text_batches(
                 owners.append(offset + owner)
                 # A model with no special tokens still needs one position for an empty text.
                 rows.append([*before, *ids[start:end], *after] or [tokenizer.pad_token_id or 0])
-        for batch in length_batches([len(row) for row in rows], budget):
+        for batch in length_batches([len(row) for row in rows], budget, spare=SPARE_TOKENS):
             inputs = pad([rows[index] for index in batch], tokenizer, model)
             mask = inputs["attention_mask"]
             place, length = mask.cumsum(dim=1), mask.sum(dim=1, keepdim=True)

@@ -29,6 +29,7 @@ PROBES = (
 # Activations stay in float32 beside int8 weights: T5's overflow in float16.
 _PRECISIONS = ("int8_float32", "float32")
 _RECORD = "original.json"
+_SLOWER = "The original runs instead, more slowly."
 
 Probe = Callable[[Any, Any], Any]
 """Takes the original's tokeniser and model, and gives JSON data for the check."""
@@ -59,7 +60,11 @@ def checked(name: str, head: str, probe: Probe, choose: Callable[[Path], Any]) -
                 f"Cannot store the model {name!r} in {folder.parent}: {error.strerror}. Free some "
                 "space, or choose another cache folder."
             ) from error
-    return choose(folder)
+    try:
+        return choose(folder)
+    except RuntimeError as error:
+        warnings.warn(f"CTranslate2 cannot run {name!r} ({error}). {_SLOWER}", stacklevel=2)
+        return None
 
 
 def convert(name: str, original: Callable[[], Any], probe: Probe, scratch: Path) -> Path | None:
@@ -117,8 +122,6 @@ def agreeing(name: str, start: Callable[[str], Any], agrees: Callable[[Any], boo
         except ValueError:  # The device lacks this precision.
             continue
     warnings.warn(
-        f"The converted copy of {name!r} disagrees with its original on this machine, so the "
-        "original runs instead, more slowly.",
-        stacklevel=2,
+        f"The converted {name!r} disagrees with its original here. {_SLOWER}", stacklevel=2
     )
     return None

@@ -18,7 +18,9 @@ def device() -> str:
 
 def runs_on_cpu() -> bool:
     """Whether `device` is the processor. With no GPU in sight, it does not wait for torch."""
-    if may_use_ctranslate2() and not os.environ.get(DEVICE_VARIABLE):
+    if named := os.environ.get(DEVICE_VARIABLE):
+        return named == "cpu"
+    if may_use_ctranslate2():
         import ctranslate2
 
         if not ctranslate2.get_cuda_device_count():

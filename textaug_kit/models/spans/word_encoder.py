@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from textaug_kit.errors import ModelError
 from textaug_kit.models.loading import load, max_tokens
-from textaug_kit.models.network import WORDS, encoder_part
+from textaug_kit.models.network import WORDS, encoder_part, remembered_states
 from textaug_kit.models.runtime.batching import (
     length_batches,
     pad,
@@ -62,18 +62,13 @@ class WordEncoder:
         import torch
 
         rows, contents, firsts = self._lay_out(items)
-        known = {repr(row): row for row in rows}
-        lower = _LOWER_STATES.results(
-            self.key,
-            [repr(row) for row in rows],
-            lambda new: self._encode([known[key] for key in new]),
-        )
+        lower = remembered_states(_LOWER_STATES, self.key, rows, self.tokenizer, self.lower)
         states: list[Any] = [None] * len(rows)
         for batch in length_batches([len(row) for row in rows], _TOKENS_AT_ONCE):
             mask = pad([rows[at] for at in batch], self.tokenizer, self.top)["attention_mask"]
             given = torch.nn.utils.rnn.pad_sequence([lower[at] for at in batch], batch_first=True)
             with mixed_precision():
-                found = self.top(inputs_embeds=given.float().to(mask.device), attention_mask=mask)
+                found = self.top(inputs_embeds=given.float(), attention_mask=mask)
             for at, state in zip(batch, found.last_hidden_state.unbind(), strict=True):
                 states[at] = state[contents[at]]
         return torch.cat(states)[firsts].float()
@@ -98,15 +93,3 @@ class WordEncoder:
                 contents.append(slice(len(opening), len(opening) + end - start))
         sizes = (len(pieces[word]) for item in items for word in item.words)
         return rows, contents, list(accumulate(sizes, initial=0))[:-1]
-
-    def _encode(self, rows: list[list[int]]) -> list[Any]:
-        import torch
-
-        states: list[Any] = [None] * len(rows)
-        with torch.no_grad():
-            for batch in length_batches([len(row) for row in rows], 2 * _TOKENS_AT_ONCE):
-                inputs = pad([rows[at] for at in batch], self.tokenizer, self.lower)
-                found = self.lower(**inputs).last_hidden_state.cpu()
-                for at, state in zip(batch, found, strict=True):
-                    states[at] = state[: len(rows[at])].clone()
-        return states
