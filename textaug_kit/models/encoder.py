@@ -50,15 +50,17 @@ def embed(texts: Iterable[str], model: str = ENCODER) -> np.ndarray:
     texts, name = [texts] if isinstance(texts, str) else list(texts), str(model)
     if not texts:
         return embed([""], name)[:0]
-    return np.stack(_VECTORS.results(name, texts, partial(_stored, name)))
+    return np.stack(_VECTORS.results(name, texts, partial(stored_vectors, name, pooling_of(name))))
 
 
-def _stored(name: str, texts: list[str]) -> Iterator[np.ndarray]:
+def stored_vectors(name: str, pooling: Pooling, texts: list[str]) -> Iterator[np.ndarray]:
+    """The texts' vectors under any settings, from disk if they have been encoded before."""
+
     def compute(missing: list[int]) -> Iterator[str]:
-        vectors = load_encoder(name).encode([texts[at] for at in missing], pooling_of(name))
+        vectors = load_encoder(name).encode([texts[at] for at in missing], pooling)
         return (b64encode(vector.astype("<f4").tobytes()).decode() for vector in vectors)
 
-    values = cached(["embed", model_key(name), pooling_of(name)], texts, compute)
+    values = cached(["embed", model_key(name), pooling], texts, compute)
     return (np.frombuffer(b64decode(value), dtype="<f4") for value in values)
 
 

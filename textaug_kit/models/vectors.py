@@ -2,7 +2,7 @@
 
 import gzip
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -11,9 +11,10 @@ from typing import IO, Any
 import numpy as np
 
 from textaug_kit.errors import InputError
-from textaug_kit.models.encoder import embed, unit_rows
+from textaug_kit.models.encoder import stored_vectors, unit_rows
 from textaug_kit.models.lexicon.relations import is_word
 from textaug_kit.models.masked.fill import knows_only_english, whole_words
+from textaug_kit.models.pooling import pooling_of
 from textaug_kit.models.runtime.cache import digest, model_key
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
@@ -47,7 +48,8 @@ def encoder_vectors(name: str) -> WordVectors:
     words = sorted(whole_words(name).values())
     if knows_only_english(name):
         words = list(filter(is_word, words))
-    vectors = embed(words, name)
+    # A prompt would be most of each input, and nearly double the work.
+    vectors = np.stack([*stored_vectors(name, replace(pooling_of(name), prompt=""), words)])
     # What all words share would make every pair look alike.
     return WordVectors(words, unit_rows(vectors - vectors.mean(axis=0)))
 

@@ -100,8 +100,8 @@ def convert(name: str, original: Callable[[], Any], probe: Probe, scratch: Path)
     try:
         with quiet():
             converter.convert(os.fspath(folder))
-    except (ValueError, NotImplementedError, KeyError, AttributeError, AssertionError):
-        return None
+    except (ValueError, NotImplementedError, LookupError, AttributeError, AssertionError):
+        return None  # The converter has no one error for a variant that it does not cover.
     finally:
         gc.unfreeze()
     (folder / _RECORD).write_text(json.dumps(converter.record))

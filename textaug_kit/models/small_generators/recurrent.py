@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from textaug_kit.models.decoding.ctranslate import Reply
+from textaug_kit.models.decoding.jobs import Reply
 from textaug_kit.models.runtime.training import seeded
 from textaug_kit.models.small_generators.corpus import END, UNKNOWN, Corpus
 
