@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from textaug_kit.methods.substitution.contextual import SEGMENTED_MODEL
 from textaug_kit.models.chat.local import CHAT_MODEL
 from textaug_kit.models.encoder import ENCODER, MULTILINGUAL_ENCODER
+from textaug_kit.models.entailment import ENTAILMENT_MODEL
 from textaug_kit.models.language_model import LANGUAGE_MODEL
 from textaug_kit.models.loading import download
 from textaug_kit.models.masked.fill import MASKED_MODEL
@@ -20,6 +21,7 @@ MODELS = (
     SEGMENTED_MODEL,
     LANGUAGE_MODEL,
     SENTIMENT_MODEL,
+    ENTAILMENT_MODEL,
     TOKEN_MODEL,
     T5_OUT,
     T5_BACK,

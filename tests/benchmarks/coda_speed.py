@@ -1,4 +1,4 @@
-"""CoDa's sampling loop and attention kernel, beside `generate` with the same logits processor.
+"""CoDa's sampling loop, beside `generate` with the same logits processor.
 
 python tests/benchmarks/coda_speed.py DATA_FOLDER
 """
@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 
 from textaug_kit.methods.coda import decoding
-from textaug_kit.methods.coda.steering import Pen
+from textaug_kit.methods.coda.steering import TextSampler
 from textaug_kit.models.chat.local import CHAT_MODEL, Prompt, chat_model
 
 ROWS, DRAFTS, LIMIT = 8, 3, 40
@@ -22,9 +22,9 @@ def with_generate(name, batch):
 
     def steer(_, scores):
         forced = torch.full_like(scores, -torch.inf)
-        for row, (_, _, pen) in enumerate(batch):
-            token = 0 if pen.finished else pen.write(scores[row].float().numpy())
-            forced[row, 0 if pen.finished else token] = 0
+        for row, (_, _, sampler) in enumerate(batch):
+            token = 0 if sampler.finished else sampler.write(scores[row].float().numpy())
+            forced[row, 0 if sampler.finished else token] = 0
         return forced
 
     model.generate(
@@ -42,15 +42,15 @@ def main(folder):
     turns = [(f"Write a text with: {', '.join(text.split()[-3:])}", text) for text in texts]
     prompts = [Prompt(turns[at][0], "Be brief.", turns[at + ROWS :: ROWS]) for at in range(ROWS)]
     ids = [list(chat_model().job(prompt, 0.5).prompt) for prompt in prompts]
-    sides = {
-        "generate": (with_generate, "sdpa"),
-        "loop": (decoding._sample, "sdpa"),
-        "loop and kernel": (decoding._sample, decoding._GROUPED),
-    }
+    sides = {"generate": with_generate, "the kit's loop": decoding._sample}
+    decoding._model(CHAT_MODEL)
     seconds = dict.fromkeys(sides, 0.0)
-    for name, (sample, attention) in [*sides.items()] * 2:
-        decoding._model(CHAT_MODEL).set_attn_implementation(attention)
-        batch = [(own, LIMIT, Pen(CHAT_MODEL, None, 0.5, at)) for own in ids for at in range(DRAFTS)]
+    for name, sample in [*sides.items()] * 2:
+        batch = [
+            (own, LIMIT, TextSampler(CHAT_MODEL, None, 0.5, at))
+            for own in ids
+            for at in range(DRAFTS)
+        ]
         started = time.process_time()
         sample(CHAT_MODEL, batch)
         seconds[name] += (time.process_time() - started) / 2

@@ -7,18 +7,16 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from textaug_kit.errors import InputError, ModelError
+from textaug_kit.languages import NAMES
 from textaug_kit.models.decoding.conversion import converted
-from textaug_kit.models.decoding.ctranslate import Job, Search, decode
+from textaug_kit.models.decoding.ctranslate import decode
+from textaug_kit.models.decoding.jobs import Job, Search
 from textaug_kit.models.loading import load_config, load_tokenizer
 
 MARIAN = "Helsinki-NLP/opus-mt-{source}-{target}"
-# t5-small was trained only to translate out of English.
-T5_OUT, T5_BACK = "google-t5/t5-small", "google/flan-t5-base"
-T5_LANGUAGES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}
-_LANGUAGES = {
-    **T5_LANGUAGES,
-    **{"es": "Spanish", "it": "Italian", "nl": "Dutch", "pt": "Portuguese", "ru": "Russian"},
-}
+# t5-base was trained only to translate out of English.
+T5_OUT, T5_BACK = "google-t5/t5-base", "google/flan-t5-base"
+T5_LANGUAGES = {"en", "de", "fr", "ro"}
 _THREE_LETTERS = {
     **{"en": "eng", "de": "deu", "fr": "fra", "es": "spa", "it": "ita", "pt": "por", "nl": "nld"},
     **{"ro": "ron", "pl": "pol", "ru": "rus", "tr": "tur", "hi": "hin", "ja": "jpn"},
@@ -80,7 +78,7 @@ def named_translator(model: str, source: str, target: str) -> Translator:
     converted(name)
     if kind == "marian":
         return Translator(name, _target_token(name, target))
-    languages = (_LANGUAGES.get(code, code) for code in (source, target))
+    languages = (NAMES.get(code, code) for code in (source, target))
     return Translator(name, "translate {} to {}: ".format(*languages))
 
 
@@ -122,7 +120,7 @@ def _default(marian: str, source: str, target: str) -> Translator:
     try:
         return named_translator(marian, source, target)
     except ModelError as error:
-        if "en" not in (source, target) or not {source, target} <= T5_LANGUAGES.keys():
+        if "en" not in (source, target) or not {source, target} <= T5_LANGUAGES:
             raise
         cause = str(error).partition(": ")[2].partition(". ")[0] or str(error)
     stand_in = named_translator(T5_OUT if source == "en" else T5_BACK, source, target)

@@ -16,7 +16,7 @@ from textaug_kit.methods.coda.briefs import Brief, Keyword, held_in, pieces_of
 from textaug_kit.methods.coda.checks import Names, check
 from textaug_kit.methods.coda.drafting import _assemble
 from textaug_kit.methods.coda.method import coda_drafts, constraint_rates
-from textaug_kit.methods.coda.steering import Need, Pen, Rules, vocabulary
+from textaug_kit.methods.coda.steering import Need, Rules, TextSampler, vocabulary
 from textaug_kit.models.chat.local import Prompt, Reply, chat_model
 from textaug_kit.models.loading import load_tokenizer, own_copy
 
@@ -208,17 +208,17 @@ def test_prompts_state_every_constraint_and_two_in_five_are_a_neighbours(scripte
 @pytest.mark.parametrize("seed", range(3))
 def test_steering_holds_even_when_the_scores_are_noise(seed):
     needs = [Need(["New York"], exact=True), Need(["6:30"], exact=True), Need(["tram", "bus"])]
-    pen = Pen(SMALL, Rules(needs, 8, 14, ["zebra"], one_sentence=True), 0.5, seed)
+    sampler = TextSampler(SMALL, Rules(needs, 8, 14, ["zebra"], one_sentence=True), 0.5, seed)
     pieces, kinds = vocabulary(SMALL)
     rng = np.random.default_rng(seed)
-    while not pen.finished and len(pen.tokens) < 80:
+    while not sampler.finished and len(sampler.tokens) < 80:
         scores = rng.normal(size=len(pieces))
         scores[kinds["opens"]] += 2
         scores[[pieces.index(" zebra"), *kinds["ends"]]] += 9
-        pen.write(scores)
-    assert pen.finished and 8 <= len(pen.text.split()) <= 14
-    assert "New York" in pen.text and "6:30" in pen.text and "zebra" not in pen.text
-    assert re.search(r"\b(tram|bus)\b", pen.text, re.I)
+        sampler.write(scores)
+    assert sampler.finished and 8 <= len(sampler.text.split()) <= 14
+    assert "New York" in sampler.text and "6:30" in sampler.text and "zebra" not in sampler.text
+    assert re.search(r"\b(tram|bus)\b", sampler.text, re.I)
 
 
 @pytest.mark.models

@@ -6,7 +6,7 @@ from textaug_kit.errors import InputError, ModelError
 from textaug_kit.methods.augmenting import make_context
 from textaug_kit.methods.generation import few_shot as prompting
 from textaug_kit.methods.generation.accept import sifted
-from textaug_kit.models.decoding.ctranslate import Job, Reply, Search
+from textaug_kit.models.decoding.jobs import Job, Reply, Search
 from textaug_kit.models.decoding.tuned_generator import TunedGenerator
 
 DATA = pd.DataFrame(

@@ -218,9 +218,38 @@ def test_a_respelt_name_is_rejected(script, monkeypatch):
 @pytest.mark.models
 def test_an_unrelated_translation_is_rejected_by_its_meaning(script):
     script(de=lambda _: ["No problem", "No, thank you"])
-    new = run("no thanks", 2, similarity=tk.method("back_translation").defaults["similarity"])
+    new = run("no thanks", 2, similarity=0.8, literal=False)
     assert "no problem" not in list(new["text"])
     assert rejected(new)["drifted in meaning"] >= 1
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(
+    ("back", "reason"),
+    [
+        ("The driver was rude", "says less than its source"),
+        ("The drunk driver was rude to my mother", "says more than its source"),
+    ],
+)
+def test_a_rewrite_and_its_source_must_entail_each_other(script, back, reason):
+    script(de=lambda _: [back, "The driver was impolite to my mother"])
+    new = run("The driver was rude to my mother", similarity=0.1, literal=False)
+    assert list(new["text"]) == ["The driver was impolite to my mother"]
+    assert rejected(new) == {reason: 1}
+
+
+@pytest.mark.models
+def test_a_result_that_strays_gives_only_its_synonyms(script):
+    script(de=lambda _: ["The minimum amount is a large problem for us"])
+    new = run("The interest rate is a big problem for us", 3, similarity=0.8)
+    assert list(new["text"]) == ["The interest rate is a large problem for us"]
+    assert rejected(new) == {"changed a word's meaning": 1}
+
+
+def test_the_tables_language_is_the_source_language(script):
+    script(en=swapping("grosse", "riesige"))
+    new = run("Der grosse Hund ist nicht mit uns gekommen", pivots=None)
+    assert list(new["text"]) == ["Der riesige Hund ist nicht mit uns gekommen"]
 
 
 @pytest.mark.models

@@ -3,15 +3,14 @@ import pytest
 import torch
 
 import textaug_kit as tk
-from textaug_kit.methods.base import Source
 from textaug_kit.methods.substitution import blanks as filling
 from textaug_kit.methods.substitution import contextual
-from textaug_kit.methods.substitution.allowed_words import is_english
 from textaug_kit.methods.substitution.blanks import sample_order
-from textaug_kit.models.lexicon.relations import antonyms, is_word
+from textaug_kit.models.lexicon.relations import antonyms, is_word, near_synonyms
 from textaug_kit.models.masked.conditioned import conditioned_filler
 from textaug_kit.models.masked.fill import (
     MASKED_MODEL,
+    MULTILINGUAL_MASKED_MODEL,
     Cloze,
     Filler,
     load_masked,
@@ -150,10 +149,34 @@ class TestPretrained:
         assert all(edit.start == edit.end for edits in new.edits for edit in edits)
         assert not new.text.str.contains(r"\ba [aeio]").any()
 
-    def test_an_english_model_says_that_it_left_german_alone(self):
-        new = tk.augment("Die Regierung plant ein neues Gesetz.", "contextual", quiet=True)
-        assert new.empty and "multilingual" in tk.summarise(new)
-        assert "does not look English (1)" in tk.summarise(new)
+    @pytest.mark.parametrize("name", ["contextual", "embedding"])
+    def test_an_english_model_says_that_it_left_german_alone(self, name):
+        method = tk.method(name, model=MASKED_MODEL)
+        new = tk.augment("Die Regierung plant ein neues Gesetz.", method, quiet=True)
+        assert new.empty and "are in German" in tk.summarise(new)
+
+    @pytest.mark.parametrize(
+        ("text", "kept"),
+        [
+            ("Die Regierung plant heute kein neues Gesetz.", "kein"),
+            ("我们的老师不喜欢这个问题", "不"),
+            ("यह फिल्म बहुत शानदार नहीं थी और कहानी कमजोर थी", "नहीं"),
+        ],
+    )
+    def test_other_languages_get_a_multilingual_model(self, text, kept):
+        new = tk.augment(text, "contextual", quiet=True)
+        assert len(new) and new.text.str.contains(kept).all()
+        assert new.attrs["summary"]["models"] == [MULTILINGUAL_MASKED_MODEL]
+
+    def test_only_near_synonyms_are_taken_unless_the_user_frees_it(self):
+        def words(**settings):
+            method = tk.method("contextual", **settings)
+            new = tk.augment("The problem with my parcel", method, n=4, quiet=True)
+            return {edit.replacement for edits in new.edits for edit in edits}
+
+        synonyms = near_synonyms("problem") | near_synonyms("parcel")
+        assert set() < words() <= synonyms
+        assert words(synonyms=False) - synonyms
 
     def test_conditional_bert_needs_segments(self):
         with pytest.raises(tk.ModelError, match="segment"):
@@ -168,15 +191,3 @@ class TestPretrained:
         )
         new = tk.augment(data, "semantic_exchange", quiet=True)
         assert new.text.tolist() == ["I ate the salad", "I ate the pizza"]
-
-
-@pytest.mark.parametrize(
-    "text, english",
-    [
-        ("Die Hand war warm und still.", False),
-        ("El tren sale mañana temprano.", False),
-        ("play something by xavier naidoo", True),
-    ],
-)
-def test_english_is_told_from_other_languages(text, english):
-    assert is_english(Source(text)) == english

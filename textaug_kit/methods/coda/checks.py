@@ -14,9 +14,9 @@ from textaug_kit.methods.coda.steering import DANGLING
 from textaug_kit.methods.rewrites.by_sentence import COPY, repeats
 from textaug_kit.methods.rewrites.chat_replies import extract, is_about_the_task
 from textaug_kit.methods.rewrites.match_style import as_prose, tidy, wording
-from textaug_kit.models.decoding.ctranslate import Reply
+from textaug_kit.models.decoding.jobs import Reply
 from textaug_kit.models.lexicon.relations import is_word
-from textaug_kit.protection import Range, count_negations, keeps_protected
+from textaug_kit.protection import Range, meaning_change
 from textaug_kit.words import find_sentences, find_words, word_list
 
 # Each constraint, and the reason under which a text that breaks it is counted.
@@ -123,11 +123,9 @@ def check(brief: Brief, reply: Reply, names: Names) -> Draft:
     met["length"] = brief.length[0] <= count_words(text) <= brief.length[1]
     met["new"] = wording(text) != wording(before)
     if source.guarded:
-        met["protected"] = (
-            all(at in places for at, one in enumerate(brief.held) if not one.spans)
-            and keeps_protected(before, text, source.phrases)
-            and count_negations(text) == count_negations(before)
-        )
+        met["protected"] = all(
+            at in places for at, one in enumerate(brief.held) if not one.spans
+        ) and not meaning_change(before, text, source.language, source.phrases)
     if names.tagged:
         met["no new names"] = not names.invented(text, list(places.values()))
     if brief.syntax:

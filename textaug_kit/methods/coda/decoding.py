@@ -8,7 +8,7 @@ from typing import Any
 
 from textaug_kit.methods.coda.briefs import Brief
 from textaug_kit.methods.coda.checks import Names
-from textaug_kit.methods.coda.steering import Need, Pen, Rules
+from textaug_kit.methods.coda.steering import Need, Rules, TextSampler
 from textaug_kit.methods.rewrites.match_style import as_prose
 from textaug_kit.models.chat.endpoint import TOO_LONG
 from textaug_kit.models.chat.local import ChatModel, LocalChat, Prompt, Reply
@@ -20,7 +20,6 @@ from textaug_kit.seeds import derive_seed
 from textaug_kit.words import find_sentences
 
 _TOKEN_BUDGET = 8192  # over all the texts of a batch: this bounds the attention cache
-_GROUPED = "textaug_kit_grouped"
 _BARRED_NAMES = 100  # the commonest mentions; the check afterwards knows them all
 
 
@@ -81,14 +80,14 @@ class Writer:
         ]
 
         def compute(missing: list[int]) -> Iterator[Reply]:
-            batch: list[tuple[list[int], int, Pen]] = []
+            batch: list[tuple[list[int], int, TextSampler]] = []
             for at, own_seed in (tasks[index] for index in missing):
                 limit = prompts[at].max_tokens
                 if batch and (len(batch) + 1) * (len(ids[at]) + limit // 2) > _TOKEN_BUDGET:
                     yield from _sample(chat.name, batch)
                     batch = []
                 batch.append(
-                    (ids[at], limit, Pen(chat.name, rules[at], self.temperature, own_seed))
+                    (ids[at], limit, TextSampler(chat.name, rules[at], self.temperature, own_seed))
                 )
             yield from _sample(chat.name, batch)
 
@@ -107,31 +106,16 @@ class Writer:
 
 @cache
 def _model(name: str) -> Any:
-    from transformers import AttentionInterface, AttentionMaskInterface
-
     model = own_copy(name)
-    if model.config._attn_implementation == "sdpa":
-        AttentionInterface.register(_GROUPED, _attend)
-        AttentionMaskInterface.register(_GROUPED, AttentionMaskInterface()["sdpa"])
-        model.set_attn_implementation(_GROUPED)
     return model.bfloat16() if has_bfloat16() else model
 
 
-def _attend(module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any) -> Any:
-    """For one new token, heads that share keys attend together, which saves copying the cache."""
-    from torch.nn.functional import scaled_dot_product_attention
-    from transformers.integrations.sdpa_attention import sdpa_attention_forward
+def _sample(name: str, batch: Sequence[tuple[list[int], int, TextSampler]]) -> list[Reply]:
+    """Reads a shared prompt once, and drops each text as it ends.
 
-    rows, heads, length, size = query.shape
-    if length > 1:
-        return sdpa_attention_forward(module, query, key, value, mask, **options)
-    grouped = query.reshape(rows, key.shape[1], -1, size)
-    output = scaled_dot_product_attention(grouped, key, value, mask, scale=options.get("scaling"))
-    return output.reshape(rows, 1, heads, -1), None
-
-
-def _sample(name: str, batch: Sequence[tuple[list[int], int, Pen]]) -> list[Reply]:
-    """Unlike `generate`, this reads a shared prompt once and drops each text as it ends."""
+    That makes it twice as fast as `generate` with a logits processor: see
+    tests/benchmarks/coda_speed.py.
+    """
     import torch
 
     model = _model(name)
@@ -155,11 +139,13 @@ def _sample(name: str, batch: Sequence[tuple[list[int], int, Pen]]) -> list[Repl
                 logits_to_keep=1,
             )
             past, scores = output.past_key_values, output.logits[rows, -1].float().cpu().numpy()
-            chosen = [pen.write(own) for (_, _, pen), own in zip(writing, scores, strict=True)]
+            chosen = [
+                sampler.write(own) for (_, _, sampler), own in zip(writing, scores, strict=True)
+            ]
             going = [
                 at
-                for at, (_, limit, pen) in enumerate(writing)
-                if not pen.finished and len(pen.tokens) < limit
+                for at, (_, limit, sampler) in enumerate(writing)
+                if not sampler.finished and len(sampler.tokens) < limit
             ]
             kept, writing = [rows[at] for at in going], [writing[at] for at in going]
             if kept and kept != list(range(len(mask))):
@@ -169,8 +155,8 @@ def _sample(name: str, batch: Sequence[tuple[list[int], int, Pen]]) -> list[Repl
     tokenizer = load_tokenizer(name)
     return [
         Reply(
-            tokenizer.decode(pen.tokens, clean_up_tokenization_spaces=False),
-            pen.finished and not pen.cut_short,
+            tokenizer.decode(sampler.tokens, clean_up_tokenization_spaces=False),
+            sampler.finished and not sampler.cut_short,
         )
-        for _, _, pen in batch
+        for _, _, sampler in batch
     ]

@@ -13,7 +13,7 @@ from textaug_kit.methods.coda.checks import REASONS, Draft, check
 from textaug_kit.methods.coda.decoding import rules_for
 from textaug_kit.methods.coda.planning import Planner
 from textaug_kit.methods.labels import LabelJudge, texts_by_label
-from textaug_kit.methods.rewrites.by_sentence import Sentence, is_mostly_latin
+from textaug_kit.methods.rewrites.by_sentence import Sentence
 from textaug_kit.methods.rewrites.chat_replies import announce
 from textaug_kit.methods.rewrites.match_style import wording
 
@@ -54,7 +54,7 @@ class Drafter:
         if source.question is not None and not source.answers:
             self.context.log.note("Rows with no answer are left alone: new text might give one.")
             return []
-        return [piece for piece in pieces_of(source, self.strength) if is_mostly_latin(piece.text)]
+        return pieces_of(source, self.strength)
 
     def _write(self, pieces: Sequence[Sentence]) -> list[list[Draft]]:
         writer, names = self.planner.writer, self.planner.names

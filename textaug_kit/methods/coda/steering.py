@@ -11,11 +11,13 @@ import numpy as np
 import regex
 
 from textaug_kit.methods.coda.briefs import count_words
-from textaug_kit.models.decoding.ctranslate import TOP_K, end_tokens
+from textaug_kit.models.decoding.jobs import TOP_K, end_tokens
 from textaug_kit.models.loading import load_tokenizer
 from textaug_kit.words import STOP_WORDS, find_sentences
 
-_URGENCY, _CLOSING, _RELUCTANCE = 4.0, 6.0, 3.0  # in logits
+_NEED_BIAS = 4.0  # the logit bias for a required string, once its share of the spare words is used
+_STOP_BIAS = 6.0  # the logit bias for a full stop, at the length limit
+_CUT_MARGIN = 3.0  # A text is cut short if the model prefers going on by this many logits.
 DANGLING = "a an and but my of or the their to with your from at".split()
 _OPEN_ENDED = rf"(?:\b(?:{'|'.join(DANGLING)}|in|on|for|by|is)|[,;:])\Z"
 _KINDS = {
@@ -80,8 +82,8 @@ def spell(model: str, text: str) -> tuple[int, ...]:
     return tuple(whole[len(skipped) :])
 
 
-class Pen:
-    """One text in the writing. Without rules it only samples."""
+class TextSampler:
+    """Samples one text token by token, with the logits biased or masked by its rules, if any."""
 
     def __init__(self, model: str, rules: Rules | None, temperature: float, seed: int) -> None:
         self.model, self.rules, self.temperature = model, rules, temperature
@@ -138,21 +140,21 @@ class Pen:
         elif at_start:
             scores[:], scores[kinds["ends"][0]] = -inf, 0
         else:
-            closing = _CLOSING * ((words - rules.least) / max(1, rules.most - rules.least)) ** 2
+            closing = _STOP_BIAS * ((words - rules.least) / max(1, rules.most - rules.least)) ** 2
             scores[kinds["stops"]] += closing
             if not rules.one_sentence:
                 scores[kinds["ends"]] = -inf
             if words >= rules.most:
                 scores[kinds["opens"]] = -inf
                 closers = np.concatenate([kinds["stops"], kinds["ends"]])
-                self.cut_short |= own[kinds["opens"]].max() > own[closers].max() + _RELUCTANCE
+                self.cut_short |= own[kinds["opens"]].max() > own[closers].max() + _CUT_MARGIN
         if not self.pending:
             return {}
 
-        # The words still to spare are shared among the gaps, and the pull grows as a gap is used.
+        # Spare words are divided among the required strings. The bias grows as a share is used up.
         owed = sum(count_words(need.options[0]) for need in self.pending)
         pace = (rules.most - words - owed) / (len(self.pending) + 1)
-        pull = _URGENCY * (len(self.tokens) - self.placed_at) / max(pace, 0.1)
+        bias = _NEED_BIAS * (len(self.tokens) - self.placed_at) / max(pace, 0.1)
         entries: dict[int, tuple[Need, tuple[int, ...]]] = {}
         for rank, need in enumerate(self.pending):
             if need.sentence:
@@ -160,18 +162,18 @@ class Pen:
                     spelt = spell(self.model, " " * bool(self.text) + need.options[0])
                     scores[:], scores[spelt[0]] = -inf, 0
                     return {spelt[0]: (need, spelt)}
-                scores[kinds["stops"]] += min(pull, _CLOSING) * (rank == 0)
+                scores[kinds["stops"]] += min(bias, _STOP_BIAS) * (rank == 0)
                 continue
             for option in need.options:
                 form = option[0].upper() + option[1:] if at_start and not need.exact else option
                 spelt = spell(self.model, " " * bool(self.text) + form)
                 first = self.pieces[spelt[0]].strip().lower()
-                # A later need may come early, but only by a token that points to it alone.
+                # A later string may come out of order if its first token is a content word.
                 telling = len(first) > 2 and first not in STOP_WORDS
                 if spelt[0] not in entries and (rank == 0 or telling):
                     entries[spelt[0]] = need, spelt
                     if not self.text.endswith(" "):
-                        scores[spelt[0]] = own[spelt[0]] + pull * (rank == 0)
+                        scores[spelt[0]] = own[spelt[0]] + bias * (rank == 0)
         return entries
 
     def _bar(self, scores: np.ndarray, rules: Rules, at_start: bool) -> None:
@@ -180,7 +182,7 @@ class Pen:
         barred += [kinds["pauses"]] * rules.no_pauses
         barred += [kinds["negates"]] * rules.no_negations
         barred += [kinds["names"]] * (rules.no_names and not at_start)
-        # What follows a need must not run on into it, and make another word of it.
+        # A suffix straight after a required string would turn it into another word.
         barred += [kinds["joins"]] * (0 < self.placed_at == len(tokens))
         # A comma there would let the model recite its keywords as a list.
         barred += [kinds["pauses"]] * (0 < self.placed_at == len(tokens) and rules.one_sentence)

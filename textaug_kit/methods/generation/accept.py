@@ -16,7 +16,7 @@ from textaug_kit.methods.labels import label_name as label_name
 from textaug_kit.methods.rewrites.by_sentence import repeats
 from textaug_kit.methods.rewrites.chat_replies import extract, is_about_the_task
 from textaug_kit.methods.rewrites.match_style import tidy, wording
-from textaug_kit.models.decoding.ctranslate import Reply
+from textaug_kit.models.decoding.jobs import Reply
 from textaug_kit.seeds import derive_seed
 from textaug_kit.words import word_list
 

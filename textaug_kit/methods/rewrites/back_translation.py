@@ -1,4 +1,4 @@
-"""Back-translation: into another language and home again."""
+"""Back-translation: into another language and back."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,20 +7,26 @@ from itertools import count, zip_longest
 from math import ceil
 
 import regex
+from rapidfuzz.distance import Levenshtein
 
+from textaug_kit.edits import apply_edits
 from textaug_kit.errors import InputError
-from textaug_kit.methods.base import Context, Proposer
+from textaug_kit.languages import ENGLISH
+from textaug_kit.methods.base import Context, Proposer, Source
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.rewrites.by_sentence import Sentence, sentence_by_sentence
+from textaug_kit.methods.replacing import replace_words
+from textaug_kit.methods.rewrites.by_sentence import Sentence, sentence_by_sentence, sound_rewrites
 from textaug_kit.methods.rewrites.match_style import as_prose
-from textaug_kit.models.encoder import ENCODER
+from textaug_kit.methods.substitution.allowed_words import is_synonym, words_with_synonyms
+from textaug_kit.models.language_model import LANGUAGE_MODEL, token_log_probabilities
 from textaug_kit.models.lexicon.frequencies import english_counts
-from textaug_kit.models.lexicon.relations import is_word
+from textaug_kit.models.lexicon.relations import is_word, lemmas, near_synonyms
 from textaug_kit.models.translation import Translator, round_trip
 from textaug_kit.protection import PLACEHOLDER
+from textaug_kit.words import STOP_WORDS, word_list
 
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MAX_BEAMS = 32
+_MOST_NATS_LOST = 4.0  # of a sentence's log-probability
 Route = Sequence[tuple[Translator, Translator]]
 
 _LETTERS = regex.compile(r"\p{L}+")
@@ -39,24 +45,31 @@ _CLITICS = frozenset("s t d m ll re ve".split())
     paper="Xie et al. 2020 (UDA)",
     kind="rewrite",
     needs=("model",),
-    differs="Variants come from pivots and the best beams, not from sampling, and are filtered.",
+    differs="Variants come from pivots and the best beams, not from sampling, and are filtered. "
+    "Of a faulty English result, only the sound replacements of words are kept.",
 )
 def back_translation(
     context: Context,
     strength: float = 1.0,
     pivots: str | Sequence[str] | None = None,
-    language: str = "en",
+    language: str | None = None,
     beams: int = 4,
     similarity: float = 0.8,
     model: str | None = None,
     back_model: str | None = None,
+    entailment: float = 0.9,
+    literal: bool = True,
 ) -> Proposer:
     """Translates each sentence into other languages and back.
 
     `pivots="de,fr"` goes through each side by side, and "de-fr" through one and then the other.
+    If `literal`, an English result may change a content word only for a near-synonym; one that
+    strays further gives only its synonyms, which are put into the source.
     """
     if beams not in range(1, MAX_BEAMS + 1):
         raise InputError(f"beams is a whole number from 1 to {MAX_BEAMS}, not {beams!r}.")
+    language = language or context.language
+    literal = bool(literal and similarity) and language == ENGLISH
     routes = [
         [round_trip(language, pivot, model, back_model) for pivot in chain]
         for chain in _read_pivots(pivots, language)
@@ -74,21 +87,80 @@ def back_translation(
             for sentence in sentences
         ]
         texts, rejected = [sentence.text for sentence in sentences], context.log.rejected
-        by_route = [
-            _travel(route, texts, int(beams), widths, language, rejected) for route in routes
-        ]
-        return [
-            [text for rank in zip_longest(*options) for text in rank if text]
-            for options in zip(*by_route, strict=True)
-        ]
+        by_route = [_travel(route, texts, int(beams), widths, language) for route in routes]
+        results = []
+        for sentence, options in zip(sentences, zip(*by_route, strict=True), strict=True):
+            returns = [one for rank in zip_longest(*options) for one in rank if one]
+            if literal:
+                returns = [(text, why or _strays(sentence, text)) for text, why in returns]
+            rejected.update(fault for _, fault in returns if fault)
+            whole = [text for text, fault in returns if not fault]
+            parts = _with_synonyms(sentence, [text for text, _ in returns]) if literal else []
+            results.append(whole + parts)
+        return _fluent(context, sentences, results) if literal else results
 
-    encoder = ENCODER if language == "en" else MULTILINGUAL_ENCODER
-    return sentence_by_sentence(context, rewrite, strength, similarity, encoder)
+    return sentence_by_sentence(context, rewrite, strength, similarity, entailment)
+
+
+def _content_words(text: str) -> set[str]:
+    return set(_LETTERS.findall(as_prose(text).lower())) - STOP_WORDS - _CLITICS
+
+
+def _strays(sentence: Sentence, text: str) -> str:
+    """Why the text is no literal rewording, if a content word lacks a match on the other side."""
+
+    def match(word: str, other: str) -> bool:
+        own, others = lemmas(word), lemmas(other)
+        return bool(own & others or near_synonyms(word) & others or near_synonyms(other) & own)
+
+    old, new = _content_words(sentence.text), _content_words(text)
+    unmatched = (
+        not any(match(word, other) for other in second - first)
+        for first, second in ((old, new), (new, old))
+        for word in first - second
+    )
+    return "changed a word's meaning" if any(unmatched) else ""
+
+
+def _with_synonyms(sentence: Sentence, texts: Sequence[str]) -> list[str]:
+    """The sentence with the near-synonyms that its translations put in a word's place."""
+    source = Source(sentence.text, guarded=sentence.source.guarded, phrases=sentence.source.phrases)
+    roles, old = words_with_synonyms(source), word_list(source.text)
+    changes: dict[tuple[tuple[int, str], ...], None] = {}
+    for new in map(word_list, texts):
+        found = tuple(
+            (at, word)
+            for step in Levenshtein.opcodes(old, new)
+            if step.tag == "replace"
+            for at, word in enumerate(new[step.dest_start : step.dest_end], step.src_start)
+            if at in roles and is_synonym(word, roles[at])
+        )
+        changes |= dict.fromkeys([found, *((one,) for one in found)])
+    return [apply_edits(source.text, replace_words(source, dict(one))) for one in changes if one]
+
+
+def _fluent(
+    context: Context, sentences: Sequence[Sentence], options: Sequence[list[str]]
+) -> list[list[str]]:
+    """Each sentence's sound rewrites that a language model finds about as likely as the source."""
+    context.log.ran(LANGUAGE_MODEL)
+    rejected, kept = context.log.rejected, []
+    groups = [
+        [one.text, *sound] if (sound := sound_rewrites(one, texts, rejected)) else []
+        for one, texts in zip(sentences, options, strict=True)
+    ]
+    scored = iter(token_log_probabilities([as_prose(text) for group in groups for text in group]))
+    for group in groups:
+        logs = {text: next(scored).log_probabilities.sum() for text in group}
+        fluent = [text for text in group[1:] if logs[text] >= logs[group[0]] - _MOST_NATS_LOST]
+        rejected += Counter({"not fluent enough": len(group[1:]) - len(fluent)})
+        kept.append(sorted(fluent, key=logs.__getitem__, reverse=True))
+    return kept
 
 
 def _read_pivots(pivots: str | Sequence[str] | None, language: str) -> list[list[str]]:
     if pivots is None:
-        pivots = "de,fr" if language == "en" else "en"
+        pivots = "de,fr" if language == ENGLISH else "en"
     listed = pivots if isinstance(pivots, list | tuple) else str(pivots).split(",")
     chains = [chain.strip().split("-") for chain in dict.fromkeys(map(str, listed))]
     codes = [code for chain in chains for code in chain]
@@ -110,9 +182,8 @@ def _travel(
     beams: int,
     widths: Sequence[int],
     language: str,
-    rejected: Counter[str],
-) -> list[list[str]]:
-    """Each text's best translations home from the last pivot of the route."""
+) -> list[list[tuple[str, str]]]:
+    """Each text's best translations back from the route's last pivot, each with any fault."""
     masked = [_hide(text, route[0][0]) for text in texts]
     current = [text for text, _ in masked]
     visited = [""] * len(texts)
@@ -121,21 +192,22 @@ def _travel(
         visited = [f"{seen} {text}" for seen, text in zip(visited, current, strict=True)]
         if stop < len(route):
             current = _best(back, current, beams)
-    results: list[list[str]] = [[] for _ in texts]
+    results: list[list[tuple[str, str]]] = [[] for _ in texts]
     for width in sorted(set(widths)):
         rows = [row for row, wanted in enumerate(widths) if wanted == width]
         returns = back.translate([current[row] for row in rows], width, width)
         for row, options in zip(rows, returns, strict=True):
             sent, hidden = masked[row]
             if sent and not options:
-                rejected["too long to translate"] += 1
+                results[row].append(("", "too long to translate"))
             for text in options:
                 if sorted(_stand_ins(text)) != sorted(_stand_ins(sent)):
-                    rejected["lost characters"] += 1
-                elif _is_untranslated(text, sent, visited[row], language):
-                    rejected["left a word untranslated"] += 1
+                    fault = "lost characters"
                 else:
-                    results[row].append(_reveal(text, hidden))
+                    fault = "left a word untranslated" * _is_untranslated(
+                        text, sent, visited[row], language
+                    )
+                results[row].append((_reveal(text, hidden), fault))
     return results
 
 
@@ -173,7 +245,7 @@ def _is_untranslated(text: str, source: str, pivot_text: str, language: str) -> 
     """Whether the text has a new word that is not of its language."""
     new = set(_LETTERS.findall(text.lower())) - set(_LETTERS.findall(source.lower()))
     borrowed = new & set(_LETTERS.findall(pivot_text.lower()))
-    if language != "en":
+    if language != ENGLISH:
         return bool(borrowed)
     foreign = (word in _FALSE_FRIENDS or not is_word(word) for word in borrowed - _CLITICS)
     return any(foreign) or not new - _CLITICS <= _english_words()

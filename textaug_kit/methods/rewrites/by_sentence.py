@@ -2,23 +2,24 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import compress, islice, pairwise
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
 from rapidfuzz.distance import Indel
 
 from textaug_kit.edits import Edit, diff_edits
 from textaug_kit.errors import check_between
+from textaug_kit.languages import ENGLISH
 from textaug_kit.methods.base import Candidate, Context, Proposer, Source
 from textaug_kit.methods.rewrites.match_style import as_prose, tidy, wording
-from textaug_kit.methods.substitution.allowed_words import is_english
-from textaug_kit.models.encoder import ENCODER, embed
+from textaug_kit.models.encoder import ENCODER, MULTILINGUAL_ENCODER, embed
+from textaug_kit.models.entailment import ENTAILMENT_MODEL, entailment_probabilities
 from textaug_kit.models.lexicon.relations import antonyms, is_word
 from textaug_kit.models.runtime.batching import windows
-from textaug_kit.protection import Range, count_negations, keeps_protected
+from textaug_kit.protection import Range, may_change_meaning, meaning_change
 from textaug_kit.words import find_sentences, word_list
 
 MAX_WORDS = 60  # Small models drop clauses from longer sentences.
@@ -40,36 +41,63 @@ class Sentence(NamedTuple):
 
     @property
     def protected(self) -> list[str]:
-        """The locked strings and labelled spans within it."""
+        """What a rewrite should spell as it does: locked phrases, their key words, and spans."""
         source, locked = self.source, self.source.locked
-        ranges = locked[bisect_left(locked, (self.start,)) : bisect_left(locked, (self.end,))]
-        ranges += [(span.start, span.end) for span in source.spans] + [*source.answers]
-        return [
-            source.text[low:high] for low, high in ranges if self.start <= low < high <= self.end
+        near = locked[bisect_left(locked, (self.start,)) : bisect_left(locked, (self.end,))]
+        phrases = self.within(near)
+        words = (word for phrase in phrases for word in phrase.split())
+        telling = [
+            word
+            for word in words
+            if not word.islower() or may_change_meaning(word, source.language)
         ]
+        return [*phrases, *telling, *self.within([*source.spans, *source.answers])]
+
+    def within(self, ranges: Iterable[Sequence[Any]]) -> list[str]:
+        """The text of those of the source's ranges that lie inside it."""
+        text = self.source.text
+        return [text[low:high] for low, high, *_ in ranges if self.start <= low < high <= self.end]
 
 
+Pairs = Sequence[tuple[str, str]]
 Rewrite = Callable[[Sequence[Sentence]], list[list[str]]]
 """Gives each sentence's raw rewrites, best first."""
 
 
 def sentence_by_sentence(
-    context: Context, rewrite: Rewrite, strength: float, similarity: float, encoder: str = ENCODER
+    context: Context, rewrite: Rewrite, strength: float, similarity: float, entailment: float
 ) -> Proposer:
-    """A proposer that rewrites a share of the sentences. One with no sound rewrite stays."""
-    check_between(0, 1, similarity=similarity)
+    """A proposer that rewrites a share of the sentences. One with no sound rewrite stays.
+
+    A `similarity` of 0 turns off every check that needs a model.
+    """
+    check_between(0, 1, similarity=similarity, entailment=entailment)
+    english, rejected = context.language == ENGLISH, context.log.rejected
+    encoder = ENCODER if english else MULTILINGUAL_ENCODER
+
+    def alike(pairs: Pairs) -> Iterable[bool]:
+        context.log.ran(encoder)
+        old, new = (embed(side, encoder) for side in zip(*pairs, strict=True))
+        return (old * new).sum(axis=1) >= similarity
+
+    def follows(pairs: Pairs) -> Iterable[bool]:
+        context.log.ran(ENTAILMENT_MODEL)
+        prose = [(as_prose(first), as_prose(second)) for first, second in pairs]
+        return (chance >= entailment for chance in entailment_probabilities(prose))
+
+    checks = {"drifted in meaning": alike} if similarity else {}
+    if similarity and entailment and english:
+        checks["says less than its source"] = lambda pairs: follows([p[::-1] for p in pairs])
+        checks["says more than its source"] = follows
 
     def propose(sources: Sequence[Source]) -> Iterator[Iterator[Candidate]]:
         chosen = [choose_sentences(source, strength) for source in sources]
         sentences = [sentence for group in chosen for sentence in group]
         options = [
-            _sound(sentence, texts, context.log.rejected)
+            sound_rewrites(sentence, texts, rejected)
             for sentence, texts in zip(sentences, rewrite(sentences), strict=True)
         ]
-        if similarity and any(options):
-            context.log.ran(encoder)
-            options = _similar(sentences, options, similarity, encoder, context.log.rejected)
-        remaining = iter(options)
+        remaining = iter(_passing(sentences, options, checks, rejected))
         for group in chosen:
             yield _assemble([(sentence, next(remaining)) for sentence in group])
 
@@ -98,11 +126,12 @@ def _cut(source: Source, start: int, end: int) -> list[Range]:
     return [(chunks[low][0], chunks[high - 1][1]) for low, high in windows(len(chunks), MAX_WORDS)]
 
 
-def _sound(sentence: Sentence, texts: Sequence[str], rejected: Counter[str]) -> list[str]:
+def sound_rewrites(sentence: Sentence, texts: Sequence[str], rejected: Counter[str]) -> list[str]:
+    """The distinct texts that pass the checks that need no model, in the sentence's style."""
     kept, seen, protected = [], {wording(sentence.text)}, sentence.protected
     for raw in texts:
         text = tidy(raw, sentence.text, protected)
-        if reason := COPY if wording(text) in seen else _fault(sentence, protected, text):
+        if reason := COPY if wording(text) in seen else _fault(sentence, text):
             rejected[reason] += 1
         else:
             seen.add(wording(text))
@@ -110,32 +139,27 @@ def _sound(sentence: Sentence, texts: Sequence[str], rejected: Counter[str]) -> 
     return kept
 
 
-def _fault(sentence: Sentence, protected: Sequence[str], text: str) -> str | None:
+def _fault(sentence: Sentence, text: str) -> str | None:
     source, before = sentence.source, sentence.text
     old, new = word_list(as_prose(before)), word_list(as_prose(text))
     if not new or not 0.7 * len(old) - 1 <= len(new) <= 1.4 * len(old) + 1.5:
         return "too long or too short"
-    if set(_RARE.findall(before)) - set(text) and is_mostly_latin(before):
+    if set(_RARE.findall(before)) - set(text) and source.language == ENGLISH:
         return "lost characters"
     if repeats(new) > repeats(old):
         return "repeats itself"
     added, lost = set(new) - set(old), set(old) - set(new)
-    if any(added & antonyms(word) for word in lost):
-        return "turned a word into its opposite"
-    if _misspells(lost, added) and is_english(Source(before)):
-        return "misspelt a name"
+    if source.language == ENGLISH:
+        if any(added & antonyms(word) for word in lost):
+            return "turned a word into its opposite"
+        if _misspells(lost, added):
+            return "misspelt a name"
     # The runner checks the whole text too, where one bad sentence would spoil all the others.
-    if source.guarded:
-        if count_negations(text) != count_negations(before):
-            return "changed a negation"
-        lowered = text.lower()
-        if not keeps_protected(before, text, source.phrases) or not all(
-            part.lower() in lowered for part in protected
-        ):
-            return "lost protected text"
-        if set(regex.findall(r"\d+", text)) - set(regex.findall(r"\d+", before)):
-            return "added a number"
-    return None
+    if not source.guarded:
+        return None
+    if not all(mark in text for mark in sentence.within([*source.spans, *source.answers])):
+        return "lost protected text"
+    return meaning_change(before, text, source.language, source.phrases)
 
 
 def _misspells(lost: set[str], added: set[str]) -> bool:
@@ -145,15 +169,6 @@ def _misspells(lost: set[str], added: set[str]) -> bool:
         for words in (lost, added)
     )
     return any(Indel.normalized_similarity(old, new) >= 0.7 for old in before for new in after)
-
-
-def is_mostly_latin(text: str) -> bool:
-    """Whether most of the text's letters are of the Latin script.
-
-    >>> is_mostly_latin("The sign says 猫"), is_mostly_latin("明日は雨です")
-    (True, False)
-    """
-    return 2 * len(regex.findall(r"\p{Latin}", text)) > sum(map(str.isalpha, text))
 
 
 def repeats(words: Sequence[str]) -> int:
@@ -166,23 +181,28 @@ def repeats(words: Sequence[str]) -> int:
     return len(runs) - len(set(runs)) + sum(left == right for left, right in pairwise(words))
 
 
-def _similar(
+def _passing(
     sentences: Sequence[Sentence],
     options: Sequence[list[str]],
-    least: float,
-    encoder: str,
+    checks: Mapping[str, Callable[[Pairs], Iterable[bool]]],
     rejected: Counter[str],
 ) -> list[list[str]]:
-    groups = [
-        [one.text, *texts] if texts else [] for one, texts in zip(sentences, options, strict=True)
-    ]
-    vectors = iter(embed([text for group in groups for text in group], encoder))
-    kept = []
-    for texts in options:
-        origin = next(vectors) if texts else None
-        kept.append([text for text in texts if next(vectors) @ origin >= least])
-        if len(kept[-1]) < len(texts):
-            rejected["drifted in meaning"] += len(texts) - len(kept[-1])
+    """Checks in rounds, each of only as many rewrites as are lacking, since models are slow."""
+    if not checks:
+        return list(options)
+    kept: list[list[str]] = [[] for _ in sentences]
+    streams = list(map(iter, options))
+    while pending := [
+        (at, text)
+        for at, stream in enumerate(streams)
+        for text in islice(stream, sentences[at].source.wanted - len(kept[at]))
+    ]:
+        for reason, check in checks.items():
+            pairs = [(sentences[at].text, text) for at, text in pending]
+            pending = list(compress(pending, check(pairs))) if pairs else []
+            rejected += Counter({reason: len(pairs) - len(pending)})
+        for at, text in pending:
+            kept[at].append(text)
     return kept
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import regex
 
+from textaug_kit.languages import ENGLISH, NAMES
 from textaug_kit.methods.base import Context, Proposer
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.rewrites.by_sentence import Sentence, is_mostly_latin, sentence_by_sentence
+from textaug_kit.methods.rewrites.by_sentence import Sentence, sentence_by_sentence
 from textaug_kit.methods.rewrites.chat_replies import (
     announce,
     extract,
@@ -21,11 +22,14 @@ from textaug_kit.models.chat.local import Prompt
 from textaug_kit.words import word_list
 
 MAX_DRAWS = 32  # for one sentence: they are decoded together, so this bounds memory
+_LOCAL_DRAWS = 6
 _SYSTEM = "You say the same thing in other words."
-# A question and a command, since these are what a chat model is tempted to answer or obey.
+# A question and a command, since these are what a chat model is tempted to answer or obey; and a
+# remark, which shows how little needs to change.
 _EXAMPLES = (
     ("Reword: Where can I buy a train ticket?", "Where are train tickets sold?"),
     ("Reword: Show me cheap hotels nearby", "Find low-cost hotels in this area"),
+    ("Reword: Bland soup, and far too costly.", "Tasteless soup, and much too expensive."),
 )
 _AUXILIARY = r"(?:is|are|was|were|am|do|does|did|can|could|will|would|should|has|have|may)"
 _QUESTION = regex.compile(
@@ -63,17 +67,21 @@ def paraphrase(
     options: Mapping[str, Any] | None = None,
     temperature: float = 0.7,
     similarity: float = 0.75,
+    entailment: float = 0.9,
 ) -> Proposer:
     """Has an instruction model, on this machine or behind an endpoint, reword each sentence."""
     chat = open_chat(context, "paraphrase", model, endpoint, concurrency, max_requests, options)
 
     def rewrite(sentences: Sequence[Sentence]) -> list[list[str]]:
-        rows = [row for row, sentence in enumerate(sentences) if is_mostly_latin(sentence.text)]
-        prompts = [_prompt(sentences[row], chat.takes_turns) for row in rows]
+        # A local model draws cheaply from a prompt that it has read, and more of its draws fail.
+        prompts = [
+            _prompt(sentence, chat.takes_turns, _LOCAL_DRAWS * chat.enforces)
+            for sentence in sentences
+        ]
         batch = len({id(sentence.source) for sentence in sentences})
         announce(chat, context, sum(prompt.n for prompt in prompts), batch)
         kept: list[list[str]] = [[] for _ in sentences]
-        for row, replies in zip(rows, chat.reply(prompts, temperature=temperature), strict=True):
+        for row, replies in enumerate(chat.reply(prompts, temperature=temperature)):
             sentence = sentences[row]
             for raw, finished in replies:
                 text = extract(raw, sentence.text)
@@ -83,20 +91,23 @@ def paraphrase(
                     kept[row].append(text)
         return kept
 
-    return sentence_by_sentence(context, rewrite, strength, similarity)
+    return sentence_by_sentence(context, rewrite, strength, similarity, entailment)
 
 
-def _prompt(sentence: Sentence, takes_turns: bool) -> Prompt:
+def _prompt(sentence: Sentence, takes_turns: bool, least_draws: int) -> Prompt:
     """Small models mostly copy, unless they are barred from some of the source's wording."""
     text = as_prose(sentence.text)
     prompt = Prompt(
         f"Paraphrase this sentence: {text}",
-        n=min(2 * sentence.source.wanted, MAX_DRAWS),
+        n=min(max(least_draws, 2 * sentence.source.wanted), MAX_DRAWS),
         max_tokens=room_for([text]),
         one_line=True,
         subject=sentence.text,
         seed=sentence.source.seed,
     )
+    if (language := sentence.source.language) != ENGLISH:
+        system = f"{_SYSTEM} Reply in {NAMES[language]}, with the new text alone."
+        return replace(prompt, system=system)
     if not takes_turns:
         return replace(prompt, banned=_free_runs(sentence, 3))
     # Once it has opened differently, a chat model finds its own words for the rest.

@@ -2,19 +2,30 @@
 
 import unicodedata
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import regex
 
 from textaug_kit.edits import Edit
+from textaug_kit.languages import ENGLISH, fold, vocabulary
 from textaug_kit.methods.base import Source
 from textaug_kit.methods.replacing import replace_words
 from textaug_kit.models.lexicon.entries import look_up
-from textaug_kit.models.lexicon.pos_tagger import PARTICLES, context, likely_readings
-from textaug_kit.models.lexicon.relations import antonyms, is_headline, is_name, is_word, lemmas
+from textaug_kit.models.lexicon.pos_tagger import PARTICLES, context, kind_of, likely_readings
+from textaug_kit.models.lexicon.relations import (
+    antonyms,
+    governs,
+    is_bound,
+    is_headline,
+    is_name,
+    is_word,
+    lemmas,
+    near_synonyms,
+    window_at,
+)
 from textaug_kit.protection import NEGATIONS, NUMBER_WORDS
-from textaug_kit.words import STOP_WORDS, match_case
+from textaug_kit.words import STOP_WORDS, has_unspaced, match_case
 
 _QUANTITIES = frozenset(
     "first second third fourth fifth sixth seventh eighth ninth tenth half twice hundreds "
@@ -22,18 +33,28 @@ _QUANTITIES = frozenset(
 )
 _BARRED = STOP_WORDS | NEGATIONS | NUMBER_WORDS | PARTICLES | _QUANTITIES
 _BARRED |= {"like", "let", "past", "near", "plus", "well"}  # mostly grammar, whatever WordNet says
-_GERMAN_GRAMMAR = frozenset(
-    """
-    aber alle als auch auf aus bei beim bis das dass dem den denn der dich diese diesem diesen
-    dieser dieses doch durch ein eine einem einen einer eines für gegen gewesen habe haben hatte
-    hatten ich ihre ihrem ihren ihrer ist kann können konnte mich mit muss müssen nach nicht noch
-    nur oder schon seien sein seine seinem seinen seiner seit sich sie sind soll sollen sollte sowie
-    über und unter vom von vor waren wegen weil wenn werde werden wie wir wird worden wurde wurden
-    zum zur zwischen eins zwei drei vier fünf sechs sieben acht neun zehn zwölf zwanzig hundert
-    tausend millionen milliarde milliarden
-    """.split()
-)
-_BARRED |= _GERMAN_GRAMMAR
+_ENOUGH_WORDS = 3  # content words with synonyms, below which grammar words are tried too
+# Grammar words that can stand for one another. The one in brackets changes.
+_GRAMMAR_SYNONYMS = {
+    "[can]": "could",
+    "[could] i": "can may",
+    "[could] you": "can would",
+    "[may]": "might",
+    "[might]": "may could",
+    **dict.fromkeys(["[will] i", "[will] it", "[will] my", "[will] the"], "would"),
+    **dict.fromkeys(["how [do]", "where [do]"], "can should"),
+    **dict.fromkeys(["know [if]", "see [if]", "check [if]"], "whether"),
+    "[what] NOUN": "which",
+    "[have] to": "need",
+    "[because]": "since",
+    "[but]": "yet",
+    "[although]": "though",
+    "[though]": "although",
+    "[very]": "really extremely",
+    "[too]": "overly",
+    "[anyone]": "anybody",
+    "[everyone]": "everybody",
+}
 # A masked model finds these alike, and the lexicon lists few of them as each other's antonyms.
 _PRAISE = frozenset(
     """
@@ -53,9 +74,8 @@ _BLAME = frozenset(
     terrible tiresome ugly unhappy unpleasant useless weak worse worst worthless
     """.split()
 )
-# Without spaces, what looks like one word is a whole clause.
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")
-# In a language that we have no stop list for, short words stand in for one.
+_LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+# Outside English the lists of function words are short, so all short words are left alone too.
 _SHORTEST_FOREIGN_WORD = 4
 
 
@@ -65,37 +85,29 @@ class Role(NamedTuple):
     word: str
     part: str = ""
     tag: str = ""
+    language: str = ENGLISH
+    governed: str = ""  # the preposition after it, if it calls for one
+    synonyms: tuple[str, ...] = ()  # of a grammar word, which the lexicon lacks
 
 
 def is_english(source: Source) -> bool:
-    """Whether the lexicon knows enough of the words, allowing for names."""
-    words = [word.text.lower() for word in source.words if word.text.isalpha()]
-    german = sum(word in _GERMAN_GRAMMAR for word in words)
-    # German shares so many spellings with English that its own small words must tell.
-    if german >= max(1, sum(word in STOP_WORDS for word in words)):
-        return False
-    return sum(map(is_word, words)) >= 0.4 * len(words)
+    return source.language == ENGLISH
 
 
 def open_words(source: Source, english: bool) -> dict[int, Role]:
-    """The free content words by position. In English, names and unknown words are left out.
-
-    So is the word after a protected number, which is mostly its unit.
-    """
-    text, words = source.text, source.words
-    counted = {
-        at + 1
-        for at in set(range(len(words) - 1)).difference(source.free)
-        if (words[at].text[-1].isdigit() or words[at].text.lower() in NUMBER_WORDS)
-        and text[words[at].end : words[at + 1].start].isspace()
-    }
+    """The free content words by position. In English, names and unknown words are left out."""
+    text, words, barred = source.text, source.words, _barred(source.language)
     free = {
         at: word
         for at in source.free
-        if (word := words[at].text).isalpha() and word.lower() not in _BARRED and at not in counted
+        if _LETTERS.fullmatch(word := words.texts[at]) and fold(word) not in barred
     }
     if not english:
-        return {at: Role(word) for at, word in free.items() if _is_foreign_content(word)}
+        return {
+            at: Role(word, language=source.language)
+            for at, word in free.items()
+            if _is_foreign_content(word)
+        }
     capitals_mark_names = not text.islower() and not is_headline(words)
     roles = {}
     for at, word in free.items():
@@ -106,6 +118,45 @@ def open_words(source: Source, english: bool) -> dict[int, Role]:
     return roles
 
 
+def words_with_synonyms(source: Source) -> dict[int, Role]:
+    """The open English words that have near-synonyms, and stand in no compound or idiom."""
+    text, words, roles = source.text, source.words, {}
+    for at, role in open_words(source, True).items():
+        if near_synonyms(role.word, role.part):
+            window = window_at(words, at)
+            if not is_bound(words, at, role.part, context(text, words, at), window):
+                governed = window[3] if governs(role.word, role.part, window[3]) else ""
+                roles[at] = role._replace(governed=governed)
+    for at in source.free if len(roles) < _ENOUGH_WORDS else ():
+        _, before, form, after, *_ = window_at(words, at)
+        kind = kind_of(after).upper()
+        for key in (
+            f"[{form}]",
+            f"{before} [{form}]",
+            *(f"[{form}] {one}" for one in (after, kind)),
+        ):
+            if listed := _GRAMMAR_SYNONYMS.get(key):
+                roles[at] = Role(form, synonyms=tuple(listed.split()))
+    return roles
+
+
+@lru_cache(maxsize=1 << 17)
+def is_synonym(new: str, role: Role) -> bool:
+    """Whether a word suits the role, and can mean the same as the word in it.
+
+    >>> [is_synonym(word, Role("problems", "noun", "plural")) for word in ("issues", "ideas")]
+    [True, False]
+    """
+    form = new.lower()
+    if role.synonyms:
+        return form in role.synonyms
+    return (
+        not lemmas(form).isdisjoint(near_synonyms(role.word, role.part))
+        and suits(new, role)
+        and (not role.governed or governs(form, role.part, role.governed))
+    )
+
+
 @lru_cache(maxsize=1 << 17)
 def suits(new: str, role: Role) -> bool:
     """Whether a word may take this role: the same class, and not an opposite or the same word.
@@ -114,9 +165,11 @@ def suits(new: str, role: Role) -> bool:
     [True, False, False]
     """
     form, old = new.lower(), role.word.lower()
-    if form == old or form in _BARRED or not form.isalpha():
+    if form == old or fold(new) in _barred(role.language) or not _LETTERS.fullmatch(form):
         return False
     if not role.part:
+        if has_unspaced(old):  # Such words do not inflect.
+            return _is_foreign_content(new) and _script(new) == _script(old)
         same_stem = form.startswith(old[:-1]) or old.startswith(form[:-1])
         # With no lexicon, the last letter stands in for the inflection of a verb or adjective.
         agrees = _script(new) == _script(old) and (form[-1] == old[-1] or not role.word.islower())
@@ -146,7 +199,15 @@ def put_words(source: Source, replacements: Mapping[int, str], english: bool) ->
 
 
 def _is_foreign_content(word: str) -> bool:
-    return len(word) >= _SHORTEST_FOREIGN_WORD and not _UNSPACED.search(word)
+    return len(word) >= (2 if has_unspaced(word) else _SHORTEST_FOREIGN_WORD)
+
+
+@cache
+def _barred(language: str) -> frozenset[str]:
+    """The words that carry grammar, a negation or an amount."""
+    known = vocabulary(language)
+    lists = (known.function_words, known.articles, known.conjunctions, known.negations)
+    return _BARRED if language == ENGLISH else known.numbers.union(*lists, known.dates, known.units)
 
 
 def _script(word: str) -> str:

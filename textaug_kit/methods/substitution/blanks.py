@@ -9,9 +9,18 @@ from typing import Any
 
 from textaug_kit.edits import Edit
 from textaug_kit.errors import InputError
+from textaug_kit.languages import ENGLISH, NAMES
 from textaug_kit.methods.base import Candidate, Context, Proposer, Source
 from textaug_kit.methods.substitution.allowed_words import is_english
-from textaug_kit.models.masked.fill import Cloze, Filler, Suggestions, knows_only_english, suggest
+from textaug_kit.models.masked.fill import (
+    MASKED_MODEL,
+    MULTILINGUAL_MASKED_MODEL,
+    Cloze,
+    Filler,
+    Suggestions,
+    knows_only_english,
+    suggest,
+)
 from textaug_kit.models.runtime.cache import cached, model_key
 from textaug_kit.seeds import derive_seed
 
@@ -34,23 +43,24 @@ class Pass:
     options: dict[int, list[str]] = field(default_factory=dict)
 
 
-Planner = Callable[[Source, bool], list[Pass]]
+PassPlanner = Callable[[Source, bool], list[Pass]]
 """Gives a source's passes, told whether it is in English."""
 
 
 def spread_blanks(
-    source: Source, positions: Sequence[int], strength: float
+    source: Source, positions: Sequence[int], strength: float, least: int = 1
 ) -> Iterator[tuple[list[int], int]]:
     """The positions to mask in each pass, and how many of them a variant takes.
 
     A pass masks up to twice what one variant needs, so that its variants differ in where they
-    change the text. Later passes go on to the positions that earlier ones left.
+    change the text. Later passes go on to the positions that earlier ones left. Even a short text
+    may have `least` blanks.
     """
     if not positions:
         return
     count = min(len(positions), source.share(strength))
-    room = max(count, round(_MOST_MASKED * len(source.words)))
-    size = min(len(positions), max(3, 2 * count), room)
+    room = max(count, least, round(_MOST_MASKED * len(source.words)))
+    size = min(len(positions), max(3, 2 * count, 2 * least), room)
     order = cycle(Random(source.seed).sample(positions, len(positions)))
     for _ in range(min(ceil(source.wanted / VARIANTS_A_PASS), ceil(len(positions) / size))):
         yield sorted(next(order) for _ in range(size)), count
@@ -69,11 +79,29 @@ def sample_order(suggestions: Suggestions, temperature: float, seed: int) -> lis
     return [word for word, _ in sorted(suggestions, key=score, reverse=True)]
 
 
+def masked_model(context: Context, model: str | None) -> str:
+    """The user's model, or else the default for the texts' language."""
+    return str(
+        model or (MASKED_MODEL if context.language == ENGLISH else MULTILINGUAL_MASKED_MODEL)
+    )
+
+
+def reads_language(context: Context, model: str) -> bool:
+    """Whether a model can read the texts. If not, the log says why."""
+    if context.language == ENGLISH or not knows_only_english(model):
+        return True
+    context.log.note(
+        f"The texts are in {NAMES[context.language]}, and {model} knows only English: name a "
+        "multilingual model, or none."
+    )
+    return False
+
+
 def filling_proposer(
     context: Context,
     model: str,
     get_filler: Callable[[], Filler],
-    plan: Planner,
+    plan: PassPlanner,
     identity: Sequence[Any],
     *,
     temperature: float,
@@ -85,15 +113,13 @@ def filling_proposer(
     """
     if temperature < 0 or not 0 <= hint <= 1:
         raise InputError("temperature must be at least 0, and hint a share from 0 to 1.")
-    only_english = knows_only_english(model)
-    namespace = [*identity, model_key(model), temperature, hint]
+    if not reads_language(context, model):
+        return lambda sources: [()] * len(sources)
+    namespace = [*identity, model_key(model), temperature, hint, context.language]
     context.log.ran(model)
 
-    def compute(sources: Sequence[Source], english: Sequence[bool]) -> Iterator[list[list[Edit]]]:
-        plans = [
-            plan(source, in_english) if in_english or not only_english else []
-            for source, in_english in zip(sources, english, strict=True)
-        ]
+    def compute(sources: Sequence[Source]) -> Iterator[list[list[Edit]]]:
+        plans = [plan(source, is_english(source)) for source in sources]
         jobs = [(row.seed, job) for row, own in zip(sources, plans, strict=True) for job in own]
         for start in range(0, len(jobs), _CLOZES_AT_ONCE):
             chunk = jobs[start : start + _CLOZES_AT_ONCE]
@@ -106,18 +132,8 @@ def filling_proposer(
         return map(_draw_variants, sources, plans)
 
     def propose(sources: Sequence[Source]) -> list[list[Candidate]]:
-        english = list(map(is_english, sources))
-        if only_english and (foreign := english.count(False)):
-            context.log.rejected["the text does not look English"] += foreign
-            context.log.note(
-                "Texts that do not look English were left alone: they need a multilingual model."
-            )
         keys = [(row.text, row.seed, row.wanted, row.label, row.locked) for row in sources]
-        found = cached(
-            namespace,
-            keys,
-            lambda new: compute([sources[at] for at in new], [english[at] for at in new]),
-        )
+        found = cached(namespace, keys, lambda new: compute([sources[at] for at in new]))
         return [[Candidate([Edit(*edit) for edit in edits]) for edits in row] for row in found]
 
     return propose

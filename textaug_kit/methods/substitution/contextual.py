@@ -7,36 +7,53 @@ from typing import Any
 from textaug_kit.datasets.tasks import ONE_LABEL
 from textaug_kit.edits import Edit
 from textaug_kit.errors import InputError
+from textaug_kit.languages import ENGLISH
 from textaug_kit.methods.base import Context, Proposer, Source
 from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.labels import label_name
 from textaug_kit.methods.replacing import follows_article
 from textaug_kit.methods.substitution.allowed_words import (
+    is_synonym,
     open_words,
     put_words,
     suits,
     usual_classes,
+    words_with_synonyms,
 )
-from textaug_kit.methods.substitution.blanks import Pass, filling_proposer, spread_blanks
+from textaug_kit.methods.substitution.blanks import (
+    Pass,
+    filling_proposer,
+    masked_model,
+    spread_blanks,
+)
 from textaug_kit.models.lexicon.articles import article_for
 from textaug_kit.models.lexicon.relations import antonyms
 from textaug_kit.models.masked.conditioned import conditioned_filler
-from textaug_kit.models.masked.fill import MASKED_MODEL, Cloze, is_cased, knows, pretrained_filler
+from textaug_kit.models.masked.fill import Cloze, is_cased, knows, pretrained_filler
 from textaug_kit.models.runtime.cache import digest
 
 FAMILY = "masked-model editing"
 SEGMENTED_MODEL = "google-bert/bert-base-uncased"
+MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
 HINT = 0.4
 TEMPERATURE = 0.5
 _TUNING = "Trains the top two layers only, and hints at the masked word as `contextual` does."
 
 
 def _replacing(
-    model: str, strength: float, condition: Callable[[Source], Cloze], source: Source, english: bool
+    model: str,
+    strength: float,
+    condition: Callable[[Source], Cloze],
+    source: Source,
+    english: bool,
+    synonyms: bool = False,
 ) -> list[Pass]:
-    # With no lexicon to check the suggestions, only a whole token's hint keeps them on course.
+    # No lexicon checks suggestions outside English, so only words of one token are masked there:
+    # their embedding is a reliable hint.
     pieces = 4 if english else 1
-    roles = open_words(source, english)
+    synonyms &= english
+    roles = words_with_synonyms(source) if synonyms else open_words(source, english)
+    fits = is_synonym if synonyms else suits
     roles = {at: role for at, role in roles.items() if knows(model, role.word, pieces)}
     present = {word.text.lower() for word in source.words}  # A masked model likes to echo these.
 
@@ -44,7 +61,7 @@ def _replacing(
         # A capital marks a name, or in German a noun.
         same_case = word.islower() == source.words[at].text.islower()
         may_differ = word.islower() and (english or not is_cased(model))
-        return (same_case or may_differ) and word.lower() not in present and suits(word, roles[at])
+        return (same_case or may_differ) and word.lower() not in present and fits(word, roles[at])
 
     return [
         Pass(
@@ -54,7 +71,7 @@ def _replacing(
             allows,
             partial(put_words, source, english=english),
         )
-        for positions, count in spread_blanks(source, list(roles), strength)
+        for positions, count in spread_blanks(source, sorted(roles), strength, 3 if synonyms else 1)
     ]
 
 
@@ -62,19 +79,26 @@ def _replacing(
     family=FAMILY,
     paper="Kobayashi 2018",
     needs=("model",),
-    differs="Uses a masked model with no label, and mixes a hint of the word into its mask.",
+    differs="Uses a masked model with no label, mixes a hint of the word into its mask, and in "
+    "English takes only near-synonyms.",
 )
 def contextual(
     context: Context,
     strength: float = 0.1,
-    model: str = MASKED_MODEL,
+    model: str | None = None,
     temperature: float = TEMPERATURE,
     hint: float = HINT,
+    synonyms: bool = True,
 ) -> Proposer:
-    """Replaces words with others that a masked language model finds likely there."""
-    model = str(model)
-    plan = partial(_replacing, model, strength, lambda source: Cloze(source.text, ()))
-    filler, identity = partial(pretrained_filler, model), ("contextual", strength)
+    """Replaces words with others that a masked language model finds likely there.
+
+    In English it takes only near-synonyms, unless `synonyms` is False.
+    """
+    model = masked_model(context, model)
+    plan = partial(
+        _replacing, model, strength, lambda source: Cloze(source.text, ()), synonyms=bool(synonyms)
+    )
+    filler, identity = partial(pretrained_filler, model), ("contextual", strength, synonyms)
     return filling_proposer(
         context, model, filler, plan, identity, temperature=temperature, hint=hint
     )
@@ -122,11 +146,11 @@ def _inserting(strength: float, source: Source, english: bool) -> list[Pass]:
 def contextual_insertion(
     context: Context,
     strength: float = 0.1,
-    model: str = MASKED_MODEL,
+    model: str | None = None,
     temperature: float = TEMPERATURE,
 ) -> Proposer:
     """Inserts words that a masked language model finds likely."""
-    model = str(model)
+    model = masked_model(context, model)
     filler, identity = partial(pretrained_filler, model), ("contextual_insertion", strength)
     return filling_proposer(
         context, model, filler, partial(_inserting, strength), identity, temperature=temperature
@@ -161,7 +185,7 @@ def _conditioned(
 def conditional_bert(
     context: Context,
     strength: float = 0.1,
-    model: str = SEGMENTED_MODEL,
+    model: str | None = None,
     epochs: float = 4,
     temperature: float = TEMPERATURE,
     hint: float = HINT,
@@ -174,9 +198,8 @@ def conditional_bert(
         return Cloze(text, (), segment=segments.get(label, 0))
 
     settings = {"temperature": temperature, "hint": hint}
-    return _conditioned(
-        "conditional_bert", context, cloze_of, strength, str(model), epochs, **settings
-    )
+    model = str(model or (SEGMENTED_MODEL if context.language == ENGLISH else MULTILINGUAL_BERT))
+    return _conditioned("conditional_bert", context, cloze_of, strength, model, epochs, **settings)
 
 
 @register(
@@ -189,7 +212,7 @@ def conditional_bert(
 def label_prepended(
     context: Context,
     strength: float = 0.1,
-    model: str = MASKED_MODEL,
+    model: str | None = None,
     epochs: float = 4,
     temperature: float = TEMPERATURE,
     hint: float = HINT,
@@ -200,6 +223,5 @@ def label_prepended(
         return Cloze(text, (), prefix="" if label is None else label_name(label))
 
     settings = {"temperature": temperature, "hint": hint}
-    return _conditioned(
-        "label_prepended", context, cloze_of, strength, str(model), epochs, **settings
-    )
+    model = masked_model(context, model)
+    return _conditioned("label_prepended", context, cloze_of, strength, model, epochs, **settings)

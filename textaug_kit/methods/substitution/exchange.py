@@ -12,7 +12,6 @@ from textaug_kit.methods.base import Context, Proposer, Source
 from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.substitution.allowed_words import (
     Role,
-    is_english,
     open_words,
     put_words,
     suits,
@@ -31,10 +30,9 @@ def _nouns_by_label(context: Context, vectors: WordVectors) -> dict[str, list[st
     labels = table["label"].tolist() if "label" in table else [None] * len(table)
     nouns: dict[str, set[str]] = defaultdict(set)
     for text, label in zip(table["text"], labels, strict=True):
-        if is_english(source := Source(text)):
-            found = set(_nouns(open_words(source, True), vectors).values())
-            nouns[str(label)] |= found
-            nouns[str(None)] |= found
+        found = set(_nouns(open_words(Source(text), True), vectors).values())
+        nouns[str(label)] |= found
+        nouns[str(None)] |= found
     return {label: sorted(found) for label, found in nouns.items()}
 
 

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from textaug_kit.errors import InputError, ModelError
 from textaug_kit.models.chat.bills import Bill, CapReached
 from textaug_kit.models.chat.prompts import Prompt, without_reasoning
-from textaug_kit.models.decoding.ctranslate import Reply
+from textaug_kit.models.decoding.jobs import Reply
 from textaug_kit.models.runtime.cache import cached
 from textaug_kit.seeds import derive_seed
 

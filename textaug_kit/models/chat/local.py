@@ -10,7 +10,8 @@ from textaug_kit.errors import InputError, ModelError
 from textaug_kit.models.chat.bills import Bill
 from textaug_kit.models.chat.endpoint import TOO_LONG, Endpoint
 from textaug_kit.models.chat.prompts import Prompt
-from textaug_kit.models.decoding.ctranslate import Job, Reply, Search, decode
+from textaug_kit.models.decoding.ctranslate import decode
+from textaug_kit.models.decoding.jobs import Job, Reply, Search
 from textaug_kit.models.loading import context_length, load_config, load_tokenizer
 from textaug_kit.seeds import derive_seed
 

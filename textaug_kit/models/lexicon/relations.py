@@ -158,9 +158,14 @@ def _replacements(
     options = best.related(relation)
     for rival in rivals:
         options = tuple(filter(rival.related(relation).__contains__, options))
-    if following in look_up(form).governs and (best.part != "noun" or following in ("to", "that")):
+    if governs(form, best.part, following):
         options = tuple(word for word in options if following in look_up(word).governs)
     return options, best
+
+
+def governs(form: str, part: str, following: str) -> bool:
+    """Whether a form calls for the word after it, as "listen" calls for "to"."""
+    return following in look_up(form).governs and (part != "noun" or following in ("to", "that"))
 
 
 def _by_pattern(

@@ -9,6 +9,8 @@ from math import inf
 from threading import Lock
 from typing import Any, NamedTuple
 
+import regex
+
 from textaug_kit.errors import ModelError
 from textaug_kit.models.lexicon.relations import is_word
 from textaug_kit.models.loading import load, load_tokenizer, max_tokens
@@ -20,8 +22,10 @@ from textaug_kit.models.runtime.batching import (
     windows,
 )
 from textaug_kit.models.runtime.precision import fast_copy
+from textaug_kit.words import has_unspaced
 
 MASKED_MODEL = "distilbert/distilbert-base-uncased"
+MULTILINGUAL_MASKED_MODEL = "FacebookAI/xlm-roberta-base"
 SUGGESTIONS = 30
 _RESCORED = 100
 _CLOSENESS_BONUS = 30  # logits for a cosine of 1 with the hidden word, at a full hint
@@ -29,6 +33,7 @@ _LEAST_CLOSENESS = 0.3  # the cosine below which a word is unrelated, at a full 
 # Context beyond this adds little to one word's choice, and attention's cost grows with its square.
 _LONGEST_WINDOW = 128
 _HOOK_LOCK = Lock()
+_LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 
 Suggestions = list[tuple[str, float]]
 """Words with their scores, in logits, the likeliest first."""
@@ -85,14 +90,16 @@ def whole_words(name: str) -> dict[int, str]:
     words = {
         token: word
         for piece, token in sorted(tokenizer.get_vocab().items())
-        if (word := tokenizer.convert_tokens_to_string([piece]).strip()).isalpha()
+        if _LETTERS.fullmatch(word := tokenizer.convert_tokens_to_string([piece]).strip())
     }
     again = token_ids(tokenizer, [f" {word}" for word in words.values()])
     special = set(tokenizer.all_special_ids)
     return {
         token: word
         for (token, word), ids in zip(words.items(), again, strict=True)
-        if ids == [token] and token not in special
+        # Where words stand without spaces, the one before a word is a token of its own.
+        if (ids[-1:] if has_unspaced(word) and len(ids) == 2 else ids) == [token]
+        and token not in special
     }
 
 
