@@ -240,9 +240,9 @@ def test_a_rewrite_and_its_source_must_entail_each_other(script, back, reason):
 
 @pytest.mark.models
 def test_a_result_that_strays_gives_only_its_synonyms(script):
-    script(de=lambda _: ["The minimum amount is a large problem for us"])
-    new = run("The interest rate is a big problem for us", 3, similarity=0.8)
-    assert list(new["text"]) == ["The interest rate is a large problem for us"]
+    script(de=lambda _: ["The minimum amount is a real issue for us"])
+    new = run("The interest rate is a real problem for us", 3, similarity=0.8)
+    assert list(new["text"]) == ["The interest rate is a real issue for us"]
     assert rejected(new) == {"changed a word's meaning": 1}
 
 

@@ -116,7 +116,9 @@ def test_a_missing_model_is_named(tmp_path):
 class TestPretrained:
     def test_replacements_are_whole_words_and_no_antonyms(self):
         text = "The sign says 猫 today, and the [MASK] soup was not good."
-        new = tk.augment(text, tk.method("contextual", strength=0.3), n=8, quiet=True)
+        new = tk.augment(
+            text, tk.method("contextual", strength=0.3, synonyms=False), n=8, quiet=True
+        )
         assert len(new) == 8
         assert new.text.str.contains(r"猫 .*, and the \[MASK\] .* was not ").all()
         for start, end, word in (edit for edits in new.edits for edit in edits):
