@@ -22,12 +22,12 @@ UNSPACED = r"[[\p{L}\p{Nl}]&&[\p{Han}\p{Hira}\p{Kana}\p{Thai}\p{Lao}\p{Khmer}\p{
 _FIRST, _NEXT = rf"[[\p{{L}}\p{{N}}_]--{UNSPACED}]", rf"[\w--{UNSPACED}]"
 # Contractions, hyphenated words, "U.K.", "e.g.", "R&D" and "report.pdf" are one word each.
 _WORD = regex.compile(
-    rf"({UNSPACED}[{UNSPACED}\p{{M}}]*+|(?:\p{{LC}}\.){{2,}}+"
-    rf"|{_FIRST}{_NEXT}*+(?:['’&.-]{_FIRST}{_NEXT}*+)*+)",
+    rf"({UNSPACED}[{UNSPACED}\p{{M}}]*+"
+    rf"|{_FIRST}{_NEXT}*+(?:['’&.-]{_FIRST}{_NEXT}*+)*+(?:\.(?<=(?<!\w)\p{{LC}}\.\p{{LC}}\.))?)",
     regex.V1,
 )
 # The same for ASCII, at twice the speed. Only `regex` keeps accents and vowel signs in a word.
-_ASCII_WORD = re.compile(r"(\w(?:(?<=[A-Za-z])\.(?:[A-Za-z]\.)+|\w*+(?:['&.-]\w++)*+))", re.ASCII)
+_ASCII_WORD = re.compile(r"(\w++(?:['&.-]\w++)*+(?:\.(?<=\b[A-Za-z]\.[A-Za-z]\.))?)", re.ASCII)
 has_unspaced = regex.compile(UNSPACED, regex.V1).search
 clusters = regex.compile(r"\X").findall
 """A text's grapheme clusters: each letter with its marks, and each emoji whole."""
@@ -71,7 +71,7 @@ class Words(Sequence[Word]):
 
     __slots__ = ("starts", "ends", "texts")
 
-    def __init__(self, starts: list[int], ends: list[int], texts: list[str]) -> None:
+    def __init__(self, starts: Sequence[int], ends: Sequence[int], texts: list[str]) -> None:
         self.starts, self.ends, self.texts = starts, ends, texts
 
     def __len__(self) -> int:
@@ -110,12 +110,6 @@ def split_words(text: str) -> list[str]:
     return finer
 
 
-def locate_words(pieces: list[str]) -> Words:
-    """The words among the pieces that `split_words` gave."""
-    edges = list(accumulate(map(len, pieces)))
-    return Words(edges[:-1:2], edges[1::2], pieces[1::2])
-
-
 def find_words(text: str) -> Words:
     """The words of a text, with their offsets.
 
@@ -124,7 +118,9 @@ def find_words(text: str) -> Words:
     >>> find_words("电池很差").texts
     ['电池', '很', '差']
     """
-    return locate_words(split_words(text))
+    pieces = split_words(text)
+    edges = list(accumulate(map(len, pieces)))
+    return Words(edges[:-1:2], edges[1::2], pieces[1::2])
 
 
 def word_list(text: str) -> list[str]:

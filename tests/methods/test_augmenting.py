@@ -10,6 +10,7 @@ import pytest
 import textaug_kit as tk
 from textaug_kit.methods import as_method
 from textaug_kit.methods.runner import rows as running
+from textaug_kit.methods.runner import streaming
 
 SAMPLE = tk.load().head(150)
 
@@ -185,3 +186,53 @@ def test_plain_rules_leave_no_cycles_and_the_collector_as_it_was():
         assert not gc.isenabled() and gc.collect() < len(data)
     finally:
         gc.enable()
+
+
+SPLIT = pd.DataFrame(
+    {
+        "text": ["zebra stripes fade", "warm bread today", "cold zebra soup", "old tea again"],
+        "label": ["a", "a", "b", "b"],
+        "split": ["test", "train", "dev", "train"],
+    }
+)
+
+
+def test_held_out_rows_get_no_variants_and_teach_nothing():
+    made = tk.augment(SPLIT, tk.method("tfidf_replacement", strength=0.7), n=20, quiet=True)
+    assert set(made.source_id) == {1, 3} and not made.text.str.contains("zebra").any()
+    assert all(
+        tk.apply_edits(SPLIT.text[r.source_id], r.edits) == r.text for r in made.itertuples()
+    )
+    assert tk.rebalance(SPLIT, "swap", target=2).source_id.tolist() == [1, 3]
+
+
+def test_a_file_written_in_parts_skips_held_out_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "PART_ROWS", 2)
+    streaming.augment_to_file(SPLIT, tk.method("swap"), str(tmp_path / "all.csv"), n=2)
+    written, expected = (
+        tk.load(tmp_path / "all.csv"),
+        tk.combine(SPLIT, tk.augment(SPLIT, "swap", 2)),
+    )
+    for column in ("text", "source_id", "weight", "split"):
+        assert written[column].tolist() == expected[column].tolist()
+
+
+def test_a_variant_never_becomes_an_original():
+    data = ["the warm bread came late", "my old tea was cold"]
+    once = tk.combine(data, tk.augment(data, "swap", n=2))[::-1]
+    twice = tk.combine(once, tk.augment(once, "swap", n=2))
+    assert twice.method.value_counts().to_dict() == {"swap": 8, "original": 2}
+    assert twice.text.is_unique and list(twice.columns) == list(once.columns)
+    assert twice.weight.tolist() == pytest.approx([0.2] * 10)
+    for row in twice.itertuples():
+        assert tk.apply_edits(twice.text[row.source_id], row.edits) == row.text
+
+
+def test_rare_labels_are_lifted_without_the_common_ones():
+    labels = [("common",)] * 4 + [("common", "rare"), ("odd", "rare"), ()]
+    table = pd.DataFrame({"text": [f"red green blue pink {n}" for n in range(7)], "label": labels})
+    made = tk.rebalance(table, "swap")
+    assert made.label.tolist() == [("odd", "rare")] * 4 and made.attrs["summary"]["shortfall"] == 0
+    assert tk.augment(table, "eda", n=1).label.tolist() == labels
+    with pytest.raises(tk.InputError, match="keyword_replacement.*several labels"):
+        tk.augment(table, "keyword_replacement")

@@ -40,10 +40,10 @@ def test_double_spaces_stay():
 
 @pytest.mark.parametrize("name", ["swap", "deletion", "aeda"])
 def test_contractions_and_hyphenated_words_stay_whole(name):
-    made = variants("We're half-way there.", name)
+    made = variants("We're well-known there.", name)
     assert len(made)
     for variant in made.text:
-        assert set(re.findall(r"[\w'-]+", variant)) <= {"We're", "half-way", "there"}
+        assert set(re.findall(r"[\w'-]+", variant)) <= {"We're", "well-known", "there"}
 
 
 def test_case_is_kept_and_copied():

@@ -18,7 +18,7 @@ from textaug_kit.errors import unknown
 from textaug_kit.words import word_list
 
 ENGLISH = "en"
-SAMPLE_TEXTS, SAMPLE_CHARACTERS = 60, 200
+SAMPLE_TEXTS, SAMPLE_CHARACTERS = 40, 200
 # Enough for a language without lists to win over a neighbour whose function words it shares.
 DETECTOR_VOTES_PER_WORD = 0.35
 
@@ -82,9 +82,7 @@ def vocabulary(language: str) -> Vocabulary:
     entry = _files().get(language, _files()["other"])
     lists = {name: frozenset(fold(entry.get(name, "")).split()) for name in Vocabulary._fields[:7]}
     if not has_lists(language):  # It may be a listed language, mistaken for a close one.
-        lists["negations"] = lists["negations"].union(
-            *(fold(other.get("negations", "")).split() for other in _files().values())
-        )
+        lists["negations"] = _negations()
     phrases = filter(None, map(word_list, fold(entry.get("negation_phrases", "")).split(",")))
     negation, number = (entry.get(name) for name in ("negation_pattern", "number_pattern"))
     return Vocabulary(
@@ -93,6 +91,11 @@ def vocabulary(language: str) -> Vocabulary:
         negation_pattern=regex.compile(negation) if negation else None,
         number_pattern=regex.compile(number) if number else None,
     )
+
+
+@cache
+def _negations() -> frozenset[str]:
+    return frozenset(fold(" ".join(one.get("negations", "") for one in _files().values())).split())
 
 
 @cache
@@ -108,7 +111,8 @@ def _languages_by_word() -> dict[str, list[str]]:
 
 
 @cache
-def _own_and_other_words(language: str) -> tuple[frozenset[str], frozenset[str]]:
+def own_and_other_words(language: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The function words of this language, and those that only others have."""
     known = _languages_by_word()
     own = frozenset(word for word, found in known.items() if language in found)
     return own, frozenset(known.keys() - own)
@@ -125,7 +129,7 @@ def _identify(text: str, expected: str) -> str:
     votes: dict[str, float] = defaultdict(float, {expected: 1.75 if prose.isascii() else 0.5})
     for word in dict.fromkeys(words):
         for language in (found := known.get(fold(word), ())):
-            telling = len(word) > 2 and (len(found) == 1 or word in vocabulary(language).negations)
+            telling = len(word) > 2 and (len(found) == 1 or word in _negations())
             votes[language] += 2 if telling else 1
     _, _, ranked = pycld2.detect(prose, isPlainText=True, bestEffort=True)
     code = _ISO_CODES.get(ranked[0][1], ranked[0][1])
@@ -154,14 +158,14 @@ def is_foreign(text: str, language: str) -> bool:
     >>> is_foreign("Wo ist meine Karte?", "en"), is_foreign("play despacito", "en")
     (True, False)
     """
-    own, others = _own_and_other_words(language)
+    own, others = own_and_other_words(language)
     # Function words settle most rows, in a fiftieth of the time.
     words = text.lower().split()
-    if not own.isdisjoint(words):
-        if text.isascii() and others.isdisjoint(words):
-            return False
-        if len(own.intersection(words)) > 2 * len(others.intersection(words)) + 1:
-            return False
+    ours, theirs = len(own.intersection(words)), len(others.intersection(words))
+    if text.isascii() and language == ENGLISH and not theirs and (ours or len(words) < 7):
+        return False
+    if ours > theirs + 1:
+        return False
     return _identify(text[:SAMPLE_CHARACTERS], language) != language
 
 

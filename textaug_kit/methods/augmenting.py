@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from textaug_kit.datasets import as_table
@@ -18,8 +19,16 @@ from textaug_kit.methods.base import Context, Log, NewRow
 from textaug_kit.methods.catalogue import Method
 from textaug_kit.methods.runner.combining import MethodLike, as_method
 from textaug_kit.methods.runner.rows import check_method, make_rows
-from textaug_kit.methods.tables import Augmented, in_words, summary_of, tabulate
+from textaug_kit.methods.tables import (
+    Augmented,
+    in_words,
+    renumber,
+    source_rows,
+    summary_of,
+    tabulate,
+)
 from textaug_kit.seeds import random_stream
+from textaug_kit.words import text_key
 
 MAX_VARIANTS = 1_000
 MAX_NEW_ROWS = 50_000_000
@@ -47,11 +56,14 @@ def augment(
     639-1 code; without it the texts tell. A shortfall is logged
     unless `quiet`, and `summarise` tells of it either way.
 
+    Rows that a `split` column marks for validation or testing get no variants, and no method is
+    fitted on them. The same holds for the variants in a table that was augmented before.
+
     >>> augment("Feed the cat.", "deletion", n=2, protect=["cat"]).text.sort_values().tolist()
     ['Feed cat.', 'the cat.']
     """
-    context = make_context(data, seed, protect, unlabelled, descriptions, language)
-    return _for_user(add_variants(as_method(method), context, n), quiet)
+    context, positions = source_context(data, seed, protect, unlabelled, descriptions, language)
+    return _for_user(add_variants(as_method(method), context, n), positions, quiet)
 
 
 def rebalance(
@@ -69,14 +81,15 @@ def rebalance(
 ) -> pd.DataFrame:
     """New rows, at full weight, that bring `classes` (all) up to `target` rows (the largest's).
 
-    No new row repeats another or an original, `duplicate` aside.
+    No new row repeats another or an original, `duplicate` aside. With several labels a row, a new
+    row counts for each of its labels.
 
     >>> data = pd.DataFrame({"text": ["yes", "sure", "far too late"], "label": ["a", "a", "b"]})
     >>> rebalance(data, "swap").label.tolist()
     ['b']
     """
-    context = make_context(data, seed, protect, unlabelled, descriptions, language)
-    return _for_user(level_classes(as_method(method), context, classes, target), quiet)
+    context, positions = source_context(data, seed, protect, unlabelled, descriptions, language)
+    return _for_user(level_classes(as_method(method), context, classes, target), positions, quiet)
 
 
 def make_context(
@@ -87,13 +100,42 @@ def make_context(
     descriptions: Mapping[Any, str] | None = None,
     language: str | None = None,
 ) -> Context:
+    return _context(as_table(data), seed, protect, unlabelled, descriptions, language)
+
+
+def source_context(data: Any, *settings: Any) -> tuple[Context, np.ndarray]:
+    """The context of the rows that may be augmented, and their positions in the data.
+
+    Held-out rows and earlier variants are left out, and no new row may repeat one of them.
+    """
+    table = as_table(data)
+    training, positions = source_rows(table)
+    context = _context(training, *settings)
+    if len(training) == len(table):
+        return context, positions
+    aside = set(map(text_key, table["text"])) - set(map(text_key, training["text"]))
+    return replace(
+        context,
+        unlabelled=tuple(text for text in context.unlabelled if text_key(text) not in aside),
+        veto=lambda text: "repeats another row" if text_key(text) in aside else None,
+    ), positions
+
+
+def _context(
+    table: pd.DataFrame,
+    seed: int,
+    protect: Protect,
+    unlabelled: Iterable[str] | None,
+    descriptions: Mapping[Any, str] | None,
+    language: str | None,
+) -> Context:
     check_count("seed", seed, least=0)
     if isinstance(protect, str):
         protect = [protect]
     phrases = protect is not False if isinstance(protect, bool | None) else tuple(protect)
     texts = () if unlabelled is None else tuple(as_table(unlabelled)["text"])
     return Context(
-        as_table(data),
+        table,
         int(seed),
         texts,
         phrases,
@@ -144,14 +186,13 @@ def level_classes(
     target: int | None = None,
 ) -> Augmented:
     context = replace(context, rebalancing=True, log=Log())
-    labels = context.labels(method.name)
+    labels = list(map(_each_label, context.labels(method.name)))
     members: dict[Any, list[int]] = defaultdict(list)
-    for row, label in enumerate(labels):
-        if label is not None:
+    for row, own in enumerate(labels):
+        for label in own:
             members[label].append(row)
     missing = _missing_rows(members, classes, target)
-    requested = missing.total()
-    fitted = fit_method(method, context, requested)
+    fitted = fit_method(method, context, missing.total())
     taken, veto = set(context.training["text"]), context.veto
 
     def veto_repeats(text: str) -> str | None:
@@ -161,27 +202,30 @@ def level_classes(
     rows: list[NewRow] = []
     # Rows that cannot give their share hand it on to the rest of their class.
     for attempt in range(1 if method.kind == "generate" else REBALANCE_ATTEMPTS):
-        wanted = [0] * len(labels)
-        for label, count in (+missing).items():
-            _share_out(count, members[label], wanted, context.seed, attempt, label)
+        wanted = _share_out(missing, members, labels, context.seed, attempt)
         made: Counter[int | None] = Counter()
         for new in make_rows(method, fitted, context, wanted, attempt=attempt):
-            inherited = None if new.source_id is None else labels[new.source_id]
-            if missing[label := new.changes.get("label", inherited)] > 0:
-                missing[label] -= 1
+            own = () if new.source_id is None else labels[new.source_id]
+            own = _each_label(new.changes["label"]) if "label" in new.changes else own
+            if any(missing[label] > 0 for label in own):
+                missing.subtract(own)
                 made[new.source_id] += 1
                 taken.add(new.text)
                 rows.append(new)
         for label, group in members.items():
             members[label] = [row for row in group if made[row] or not wanted[row]]
-    return _finish(rows, method, context, requested)
+    return _finish(rows, method, context, len(rows) + (+missing).total())
+
+
+def _each_label(label: Any) -> tuple[Any, ...]:
+    return label if isinstance(label, tuple) else () if label is None else (label,)
 
 
 def _missing_rows(
     members: dict[Any, list[int]], classes: Iterable[Any] | None, target: int | None
 ) -> Counter[Any]:
     if target is None:
-        target = max(map(len, members.values()))
+        target = max(map(len, members.values()), default=1)
     check_count("target", target)
     by_name = {str(label): label for label in members}
     chosen = (
@@ -194,9 +238,24 @@ def _missing_rows(
     return +Counter({label: target - len(members[label]) for label in labels})
 
 
-def _share_out(count: int, rows: Sequence[int], wanted: list[int], *seed_parts: object) -> None:
-    for rank, row in enumerate(random_stream(*seed_parts).sample(rows, len(rows))):
-        wanted[row] = count // len(rows) + (rank < count % len(rows))
+def _share_out(
+    missing: Counter[Any],
+    members: Mapping[Any, Sequence[int]],
+    labels: Sequence[tuple[Any, ...]],
+    *seed_parts: object,
+) -> list[int]:
+    """How many new rows to ask of each row. The rarest label goes first, and lifts others too."""
+    wanted, left = [0] * len(labels), missing.copy()
+    for label, _ in missing.most_common():
+        count = max(0, left[label])
+        # If it can, a label grows without the labels that have enough rows already.
+        lean = [row for row in members[label] if all(left[own] > 0 for own in labels[row])]
+        rows = lean or members[label]
+        for rank, row in enumerate(random_stream(*seed_parts, label).sample(rows, len(rows))):
+            share = count // len(rows) + (rank < count % len(rows))
+            wanted[row] += share
+            left.subtract(dict.fromkeys(labels[row], share))
+    return wanted
 
 
 def fit_method(method: Method, context: Context, requested: int) -> Any:
@@ -213,8 +272,10 @@ def _finish(rows: list[NewRow], method: Method, context: Context, requested: int
     return Augmented(table, summary, context.log.teacher)
 
 
-def _for_user(made: Augmented, quiet: bool) -> pd.DataFrame:
+def _for_user(made: Augmented, positions: np.ndarray, quiet: bool) -> pd.DataFrame:
     """The table alone, with the summary where `summarise` finds it."""
+    if len(positions) and positions[-1] >= len(positions):
+        renumber(made.rows, pd.Series(positions))
     if not quiet and (made.summary["shortfall"] or made.summary["notes"]):
         logger.warning(in_words(made.summary))
     made.rows.attrs = {"summary": made.summary}

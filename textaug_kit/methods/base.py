@@ -14,11 +14,13 @@ import pandas as pd
 from textaug_kit.edits import Answer, Edit, Span
 from textaug_kit.errors import InputError
 from textaug_kit.languages import ENGLISH, detect_language
-from textaug_kit.protection import Guard, Phrases, Range
+from textaug_kit.protection import Guard, Phrases, Range, guard_texts
 from textaug_kit.seeds import QuickRandom
 from textaug_kit.words import Words
 
+NO_CHANGES: Mapping[str, Any] = MappingProxyType({})
 _END = itemgetter(1)
+_NEGATION, _SPACE = b"N "
 
 Veto = Callable[[str], str | None]
 """Gives the reason why a text may not be trained on, if there is one."""
@@ -44,11 +46,7 @@ class Source:
     @property
     def guard(self) -> Guard:
         """The text's words, and which of them may be edited or moved."""
-        if self._guard is None:
-            marks = self.spans or self.answers
-            marked = [mark[:2] for mark in (*self.spans, *self.answers)] if marks else ()
-            self._guard = Guard(self.text, self.language, self.phrases, marked, self.guarded)
-        return self._guard
+        return self._guard or read_together([self])[0].guard
 
     @property
     def words(self) -> Words:
@@ -67,13 +65,14 @@ class Source:
     @property
     def gaps(self) -> list[int]:
         """The positions in `words` of those before which something may be inserted."""
-        guard, text, ends = self.guard, self.text, [0, *self.words.ends]
+        words, tags, text = self.words, self.guard.tags, self.text
         return [
             at
-            for at, start in enumerate(guard.words.starts)
-            if (start == ends[at] or text[start - 1].isspace() or text[start - 1] in "，。、！？")
+            for at, (start, end) in enumerate(zip(words.starts, [0, *words.ends], strict=False))
+            if (start == end or text[start - 1].isspace() or text[start - 1] in "，。、！？")
+            # A negation stays next to its neighbours.
+            and not (tags[2 * at] == _SPACE and _NEGATION in tags[2 * at - 1 : 2 * at + 2])
             and self.is_free(start, start)
-            and not guard.parts_negation(at)
         ]
 
     def is_free(self, start: int, end: int) -> bool:
@@ -81,10 +80,6 @@ class Source:
         locked = (self._guard or self.guard).locked
         index = bisect_right(locked, start, key=_END)
         return index == len(locked) or locked[index][0] >= end
-
-    def forget_words(self) -> None:
-        """Frees them. A whole batch's words would keep the garbage collector busy."""
-        self._guard = None
 
     @property
     def tries(self) -> int:
@@ -96,12 +91,26 @@ class Source:
         return round(strength * len((self._guard or self.guard).words.texts)) or 1
 
 
+def read_together(sources: Sequence[Source]) -> Sequence[Source]:
+    """Gives rows of one table their guards, many times faster than each would get its own."""
+    if sources:
+        first, texts = sources[0], [source.text for source in sources]
+        marks = [
+            [mark[:2] for mark in (*source.spans, *source.answers)]
+            for source in (sources if any(one.spans or one.answers for one in sources) else ())
+        ]
+        guards = guard_texts(texts, first.language, first.phrases, marks, first.guarded)
+        for source, guard in zip(sources, guards, strict=True):
+            source._guard = guard
+    return sources
+
+
 class Candidate(NamedTuple):
     """A possible variant. `changes` holds the columns that it sets on purpose, such as `label`."""
 
     edits: Sequence[Edit]
-    changes: Mapping[str, Any] = MappingProxyType({})
-    renames: bool = False  # It changes names on purpose, and its method guards the rest.
+    changes: Mapping[str, Any] = NO_CHANGES
+    checked: bool = False  # Its method has guarded the meaning, so the runner need not.
 
 
 class NewRow(NamedTuple):
@@ -110,7 +119,7 @@ class NewRow(NamedTuple):
     text: str
     source_id: int | None = None
     edits: Sequence[Edit] = ()
-    changes: Mapping[str, Any] = MappingProxyType({})
+    changes: Mapping[str, Any] = NO_CHANGES
     weight: float | None = None
 
 
@@ -175,18 +184,20 @@ Proposer = Callable[[Sequence[Source]], Iterable[Iterable[Candidate]]]
 Maker = Callable[[Sequence[int]], Iterable[NewRow]]
 """Takes how many new rows each training row asks for, and gives finished rows."""
 
-Draw = Callable[[Random], list[Edit]]
-"""Draws the edits of one variant, or none if this draw changes nothing."""
+Draw = Callable[[Random], list[Edit] | None]
+"""Draws the edits of one variant: none if this draw changes nothing, and None if no draw will."""
 
 
-def row_by_row(prepare: Callable[[Source], Draw | None]) -> Proposer:
+def row_by_row(prepare: Callable[[Source], Draw | None], *, checked: bool = False) -> Proposer:
     """The proposer of a method that needs no batches. `prepare` gives None if it has no edit."""
 
     def candidates(source: Source) -> Iterator[Candidate]:
         if draw := prepare(source):
             rng = QuickRandom(source.seed)
             for _ in range(source.tries):
-                if edits := draw(rng):
-                    yield Candidate(edits)
+                if (edits := draw(rng)) is None:
+                    return
+                if edits:
+                    yield Candidate(edits, NO_CHANGES, checked)
 
     return lambda sources: map(candidates, sources)

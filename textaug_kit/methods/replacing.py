@@ -9,7 +9,7 @@ from textaug_kit.edits import Edit
 from textaug_kit.languages import ENGLISH
 from textaug_kit.methods.base import Draw, Source
 from textaug_kit.models.lexicon.articles import article_for
-from textaug_kit.protection import Range, count_negations
+from textaug_kit.protection import Range, count_negations, may_change_meaning
 from textaug_kit.words import match_case
 
 Item = TypeVar("Item")
@@ -85,6 +85,10 @@ def follows_article(source: Source, at: int) -> bool:
     return before.text != "A" or opens_sentence or word.text.isupper()
 
 
+def _adds_meaning(source: Source, new: str) -> bool:
+    return source.guarded and may_change_meaning(new, source.language)
+
+
 def draw_replacements(
     source: Source, positions: list[int], options: Callable[[int], Sequence[str]], strength: float
 ) -> Draw | None:
@@ -92,12 +96,17 @@ def draw_replacements(
     wanted = source.share(strength)
     unused: dict[int, Sequence[str]] = {}
 
-    def draw(rng: Random) -> list[Edit]:
+    def draw(rng: Random) -> list[Edit] | None:
         chosen: dict[int, str] = {}
         while positions and len(chosen) < wanted:
             at = take(positions, rng)
-            if found := unused[at] if at in unused else options(at):
-                unused[at], chosen[at] = found, pick_early(found, rng)
+            found = unused[at] if at in unused else options(at)
+            while found and _adds_meaning(source, new := pick_early(found, rng)):
+                found = [option for option in found if option != new]
+            if found:
+                unused[at], chosen[at] = found, new
+        if not chosen:
+            return None
         positions.extend(chosen)
         if len(chosen) == 1:  # Alone, an option gives the same variant again, so it is used once.
             ((at, new),) = chosen.items()
@@ -122,11 +131,11 @@ def draw_damage(
         edits: list[Edit] = []
         while left and len(edits) < wanted:
             at = take(left, rng)
-            if suits(old := words.texts[at]):
-                edits.append(Edit(words.starts[at], words.ends[at], damage(old, rng)))
+            if suits(old := words.texts[at]) and not _adds_meaning(source, new := damage(old, rng)):
+                edits.append(Edit(words.starts[at], words.ends[at], new))
         return sorted(edits)
 
-    return draw
+    return draw if source.free else None
 
 
 def unprotected(source: Source, ranges: Sequence[Range]) -> list[bool]:

@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 from textaug_kit.datasets import as_table
+from textaug_kit.datasets.annotations import with_texts
+from textaug_kit.datasets.offsets import is_augmented
+from textaug_kit.datasets.splitting import is_held_out
 from textaug_kit.errors import InputError
 from textaug_kit.languages import NAMES
 from textaug_kit.methods.base import Context, NewRow
@@ -19,7 +22,7 @@ ORIGINAL = "original"
 
 def _make_room(table: pd.DataFrame) -> pd.DataFrame:
     """Keeps a user's own `weight` or `method` column, as `original_weight` and so on."""
-    for name in table.columns.intersection(ADDED_COLUMNS):
+    for name in [name for name in ADDED_COLUMNS if name in table]:
         spare = name
         while spare in table:
             spare = f"original_{spare}"
@@ -60,15 +63,15 @@ def tabulate(
     originals = _make_room(context.training)
     if -1 in sources:  # Nullable types, so that a gap does not turn whole numbers into floats.
         originals = originals.convert_dtypes(convert_string=False, convert_floating=False)
-    table = originals.reindex(sources).reset_index(drop=True)
-    table["text"] = pd.array([row.text for row in rows], dtype=context.training["text"].dtype)
+    table = originals.reindex(np.array(sources, int)).reset_index(drop=True)
+    table = with_texts(table, [row.text for row in rows])
     for column in dict.fromkeys(column for row in rows for column in row.changes):
         kept = table[column].tolist() if column in table else [None] * len(rows)
         cells = [row.changes.get(column, cell) for row, cell in zip(rows, kept, strict=True)]
         table[column] = pd.Series(cells)
     shares = Counter(row.source_id for row in rows)
     table["source_id"] = pd.array([row.source_id for row in rows], dtype="Int64")
-    table["method"] = name
+    table["method"] = table.pop("method").fillna(name) if "method" in table else name
     table["edits"] = pd.Series([list(row.edits) for row in rows], dtype=object)
     weights = [row.weight or 1 / (1 + shares[row.source_id]) for row in rows]
     table["weight"] = np.ones(len(rows)) if full_weight else np.array(weights, dtype=float)
@@ -103,10 +106,36 @@ def in_words(summary: dict[str, Any]) -> str:
     return " ".join(parts + summary["notes"])
 
 
+def is_combined(table: pd.DataFrame) -> bool:
+    """Whether a table holds originals and their variants, as `combine` gives them."""
+    return is_augmented(table) and "method" in table and bool((table["method"] == ORIGINAL).any())
+
+
+def source_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows that a method may start from, and their positions: no variant and no test row."""
+    usable = ~is_held_out(table)
+    if is_combined(table):
+        usable &= (table["method"] == ORIGINAL).fillna(False).to_numpy(bool)
+        table = table.drop(columns=list(ADDED_COLUMNS), errors="ignore")
+    return table if usable.all() else table[usable].reset_index(drop=True), usable.nonzero()[0]
+
+
+def renumber(augmented: pd.DataFrame, numbers: pd.Series) -> None:
+    """Points `source_id` and `mixed_with` to other rows, in place. `numbers` maps old to new."""
+    for name in augmented.columns.intersection(["source_id", "mixed_with"]):
+        augmented[name] = augmented[name].map(numbers).astype("Int64")
+
+
+def original_weights(augmented: pd.DataFrame, rows: pd.Index) -> np.ndarray:
+    """An original weighs as much as its heaviest variant, or 1 if it has none."""
+    return augmented.groupby("source_id")["weight"].max().reindex(rows).fillna(1.0).to_numpy(float)
+
+
 def combine(data: Any, augmented: pd.DataFrame) -> pd.DataFrame:
     """The table to train on: the originals once, then the new rows, all with their weights.
 
-    An original weighs as much as each of its variants.
+    An original weighs as much as each of its variants. Variants that `data` already holds stay
+    variants, and share their source's weight with the new ones.
 
     >>> import textaug_kit as tk
     >>> combine(["good tea"], tk.augment(["good tea"], "swap"))[["text", "method", "weight"]]
@@ -114,14 +143,28 @@ def combine(data: Any, augmented: pd.DataFrame) -> pd.DataFrame:
     0  good tea  original     0.5
     1  tea good      swap     0.5
     """
-    originals = _make_room(as_table(data))
-    rows = pd.RangeIndex(len(originals))
-    originals = originals.assign(
-        source_id=pd.array(rows, dtype="Int64"),
-        method=ORIGINAL,
-        edits=pd.Series([[] for _ in rows], dtype=object),
-        weight=augmented.groupby("source_id")["weight"].max().reindex(rows).fillna(1.0).to_numpy(),
-    )
-    table = pd.concat([originals, augmented], ignore_index=True) if len(augmented) else originals
+    table = as_table(data)
+    if is_combined(table):
+        table = _add_to_families(table, augmented)
+    else:
+        rows = pd.RangeIndex(len(table))
+        table = _make_room(table).assign(
+            source_id=pd.array(rows, dtype="Int64"),
+            method=table["method"] if is_augmented(table) and "method" in table else ORIGINAL,
+            edits=pd.Series([[] for _ in rows], dtype=object),
+            weight=original_weights(augmented, rows),
+        )
+        table = pd.concat([table, augmented], ignore_index=True) if len(augmented) else table
     table.attrs = augmented.attrs
     return table
+
+
+def _add_to_families(table: pd.DataFrame, augmented: pd.DataFrame) -> pd.DataFrame:
+    ids = table.loc[table["method"] == ORIGINAL, "source_id"].dropna().drop_duplicates()
+    renumber(table, pd.Series(ids.index, ids))  # The rows may have been shuffled or thinned.
+    table = pd.concat([table, augmented], ignore_index=True)
+    is_original, weights = table["method"] == ORIGINAL, table["weight"].fillna(1.0)
+    # Rows that were made to level the classes have full weight, and keep it.
+    shares = table["source_id"].notna() & (is_original | (weights < 1))
+    sizes = table[shares].groupby("source_id")["text"].transform("size")
+    return table.assign(weight=weights.mask(shares, 1 / sizes))

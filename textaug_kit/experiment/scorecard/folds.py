@@ -12,6 +12,7 @@ from textaug_kit.errors import InputError
 from textaug_kit.experiment.learners import fit_classifier
 from textaug_kit.experiment.scorecard.rows import read_originals, shuffled
 from textaug_kit.experiment.splits import deal_folds, stratified_sample
+from textaug_kit.methods.tables import original_weights
 from textaug_kit.metrics import counterfactuals
 from textaug_kit.metrics.values import PredictProba, Undefined, class_positions
 from textaug_kit.words import text_key
@@ -44,8 +45,7 @@ class Bench:
 
     def training_table(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The originals and the new rows, weighted as `combine` does, less any test text."""
-        heaviest = rows.groupby("source_id")["weight"].max().reindex(self.originals.index)
-        originals = self.originals.assign(weight=heaviest.fillna(1.0).to_numpy(dtype=float))
+        originals = self.originals.assign(weight=original_weights(rows, self.originals.index))
         table = pd.concat([originals, rows], ignore_index=True)
         table["key"] = table["text"].map(text_key)
         keep = _is_usable(table) & (table["source_id"].isna() | self.trains[table["pair"]])

@@ -125,10 +125,7 @@ def _rewriting(
 
         return draw if attributes else None
 
-    propose = row_by_row(prepare)
-    return lambda sources: (
-        (candidate._replace(renames=True) for candidate in offer) for offer in propose(sources)
-    )
+    return row_by_row(prepare, checked=True)
 
 
 def _counterparts(source: Source, terms: list[Term], rng: Random) -> dict[Range, str]:

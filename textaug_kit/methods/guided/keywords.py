@@ -12,7 +12,7 @@ from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.labels import class_keywords
 from textaug_kit.methods.replacing import draw_replacements, replace_words, weighted_order
 from textaug_kit.methods.rules.eda import relatives
-from textaug_kit.protection import Guard
+from textaug_kit.protection import guard_texts
 from textaug_kit.words import word_list
 
 FAMILY = "importance-guided editing"
@@ -27,7 +27,8 @@ def tfidf_replacement(context: Context, strength: float = 0.1) -> Proposer:
     """Replaces words of low TF-IDF with other words that are common in the training data."""
     texts = context.training["text"]
     holding = Counter(word for text in texts for word in set(word_list(text)))
-    plain = sorted(word for word in holding if Guard(word, context.language).free)
+    guards = guard_texts(list(holding), context.language)
+    plain = sorted(word for word, guard in zip(holding, guards, strict=True) if guard.free)
     # Squared document frequency, so that rare words, which may mark a class, are seldom drawn.
     cumulative = list(accumulate(holding[word] ** 2 for word in plain))
 

@@ -108,7 +108,7 @@ def tailored(
         shares, found = attention_of(source, classifier), {}
         # Vectors place some praise and blame badly, and to hide those would lose the label.
         opinions = polar_words(source.text, source.words)
-        for at in source.free if relevant else source.guard.movable():
+        for at in source.free if relevant else source.guard.movable:
             word = source.words[at].text.lower()
             cosine = None if word in STOP_WORDS else relevance(source.label, word)
             is_attended = relevant or shares[at] > 1 / len(shares)

@@ -1,7 +1,9 @@
 """Easy data augmentation's four operations, a sibling, and the thesaurus's other relations."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
+from itertools import compress
 from random import Random
 
 from textaug_kit.edits import Edit
@@ -15,7 +17,7 @@ from textaug_kit.methods.replacing import (
     pick_early,
     take,
 )
-from textaug_kit.models.lexicon.relations import alternatives
+from textaug_kit.models.lexicon.relations import has_options, options_at
 from textaug_kit.words import has_unspaced
 
 EDA_PAPER = "Wei and Zou 2019"
@@ -23,29 +25,41 @@ AEDA_MARKS = [mark + " " for mark in ".;?:!,"]
 WIDE_AEDA_MARKS = list("。；？：！，")
 
 
-def relatives(source: Source, relation: str = "synonym") -> dict[int, tuple[str, ...]]:
-    """The inflected relatives of each free word that has any, by the word's position."""
-    found = alternatives(source.text, source.words, relation)
-    return {at: found[at] for at in source.free if found[at]}
+def relatives(source: Source) -> dict[int, tuple[str, ...]]:
+    """The inflected synonyms of each free word that has any, by the word's position."""
+    return {at: found for at in source.free if (found := options_at(source.text, source.words, at))}
+
+
+@cache
+def _test_for(relation: str) -> Callable[[str], bool]:
+    """Tells at little cost whether a word, as it is written, may have such relatives."""
+    return lru_cache(1 << 16)(lambda word: has_options(word.lower(), relation))
 
 
 def draw_relatives(source: Source, strength: float, relation: str = "synonym") -> Draw | None:
-    found = relatives(source, relation)
-    return draw_replacements(source, list(found), found.__getitem__, strength)
+    text, words, free = source.text, source.words, source.free
+    positions = list(compress(free, map(_test_for(relation), map(words.texts.__getitem__, free))))
+    return draw_replacements(
+        source, positions, lambda at: options_at(text, words, at, relation), strength
+    )
 
 
 def draw_insertions(source: Source, strength: float) -> Draw | None:
-    synonyms, by_clause = relatives(source), source.guard.by_clause
-    # A word put after "a" or "an" could need the other article.
-    gaps = [at for at in source.gaps if not follows_article(source, at)]
     # A synonym stays in its word's clause, or "cough but no fever" could gain "no coughing".
-    clauses = zip(by_clause(gaps), by_clause(list(synonyms)), strict=True)
-    places = [(source.words.starts[at], own) for gaps, own in clauses if own for at in gaps]
+    clauses, synonyms = source.guard.clauses, defaultdict(list)
+    for at, found in relatives(source).items():
+        synonyms[clauses[at]].append(found)
+    places = [
+        (source.words.starts[at], synonyms[clauses[at]])
+        for at in source.gaps
+        # A word put after "a" or "an" could need the other article.
+        if clauses[at] in synonyms and not follows_article(source, at)
+    ]
     count = min(len(places), source.share(strength))
 
     def draw(rng: Random) -> list[Edit]:
         return [
-            Edit(gap, gap, pick_early(synonyms[rng.choice(own)], rng) + " ")
+            Edit(gap, gap, pick_early(rng.choice(own), rng) + " ")
             for gap, own in sorted(rng.sample(places, count))
         ]
 
@@ -54,7 +68,7 @@ def draw_insertions(source: Source, strength: float) -> Draw | None:
 
 def draw_swaps(source: Source, strength: float) -> Draw | None:
     guard, count = source.guard, source.share(strength / 2)  # A swap touches two words.
-    clauses, words = guard.by_clause(guard.movable()), guard.words
+    clauses, words = guard.movable_by_clause, guard.words
 
     def draw(rng: Random) -> list[Edit]:
         pairs: list[list[int]] = []  # each clause, once for every pair that it can give
@@ -69,11 +83,11 @@ def draw_swaps(source: Source, strength: float) -> Draw | None:
                 edits.append(Edit(words.starts[other], words.ends[other], words.texts[one]))
         return sorted(edits)
 
-    return draw
+    return draw if clauses else None
 
 
 def draw_deletions(source: Source, strength: float) -> Draw | None:
-    movable = source.guard.movable()
+    movable = source.guard.movable
     count = min(len(movable), len(source.words.texts) - 1, source.share(strength))
 
     def draw(rng: Random) -> list[Edit]:
@@ -91,7 +105,7 @@ def draw_deletions(source: Source, strength: float) -> Draw | None:
 )
 def synonym(context: Context, strength: float = 0.1) -> Proposer:
     """Replaces words with synonyms."""
-    return row_by_row(lambda source: draw_relatives(source, strength))
+    return row_by_row(lambda source: draw_relatives(source, strength), checked=True)
 
 
 @register(
@@ -112,7 +126,7 @@ def insertion(context: Context, strength: float = 0.1) -> Proposer:
 )
 def swap(context: Context, strength: float = 0.1) -> Proposer:
     """Swaps pairs of words."""
-    return row_by_row(lambda source: draw_swaps(source, strength))
+    return row_by_row(lambda source: draw_swaps(source, strength), checked=True)
 
 
 @register(
@@ -120,7 +134,7 @@ def swap(context: Context, strength: float = 0.1) -> Proposer:
 )
 def deletion(context: Context, strength: float = 0.1) -> Proposer:
     """Deletes words, but never all of them."""
-    return row_by_row(lambda source: draw_deletions(source, strength))
+    return row_by_row(lambda source: draw_deletions(source, strength), checked=True)
 
 
 @register(
@@ -172,16 +186,16 @@ def aeda(context: Context, strength: float = 0.3) -> Proposer:
 
         return draw if gaps else None
 
-    return row_by_row(prepare)
+    return row_by_row(prepare, checked=True)
 
 
 @register(family="thesaurus substitution", paper="Miller 1995 (WordNet)", needs=("English",))
 def hypernym(context: Context, strength: float = 0.1) -> Proposer:
     """Replaces words with more general ones."""
-    return row_by_row(lambda source: draw_relatives(source, strength, "hypernym"))
+    return row_by_row(lambda source: draw_relatives(source, strength, "hypernym"), checked=True)
 
 
 @register(family="thesaurus substitution", paper="Miller 1995 (WordNet)", needs=("English",))
 def hyponym(context: Context, strength: float = 0.1) -> Proposer:
     """Replaces words with more specific ones."""
-    return row_by_row(lambda source: draw_relatives(source, strength, "hyponym"))
+    return row_by_row(lambda source: draw_relatives(source, strength, "hyponym"), checked=True)

@@ -1,6 +1,7 @@
 """Surface noise: the slips of typists, scanners and listeners."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import accumulate
 from random import Random
@@ -15,6 +16,12 @@ from textaug_kit.words import clusters, match_case
 
 FAMILY = "surface noise"
 _TURKISH_UPPER, _TURKISH_LOWER = str.maketrans("i", "İ"), str.maketrans("İI", "iı")
+
+
+def _noise(
+    strength: float, suits: Callable[[str], object], damage: Callable[[str, Random], str]
+) -> Proposer:
+    return row_by_row(lambda source: draw_damage(source, strength, suits, damage), checked=True)
 
 
 def confuse(table: dict[str, tuple[str, ...]], strength: float) -> Proposer:
@@ -34,7 +41,7 @@ def confuse(table: dict[str, tuple[str, ...]], strength: float) -> Proposer:
         start, end = rng.choice(places(word))
         return word[:start] + rng.choice(table[word[start:end]]) + word[end:]
 
-    return row_by_row(lambda source: draw_damage(source, strength, places, damage))
+    return _noise(strength, places, damage)
 
 
 @register(family=FAMILY, paper="Belinkov and Bisk 2018")
@@ -71,7 +78,7 @@ def misspelling(context: Context, strength: float = 0.1) -> Proposer:
     def damage(word: str, rng: Random) -> str:
         return rng.choice(spellings(word))
 
-    return row_by_row(lambda source: draw_damage(source, strength, spellings, damage))
+    return _noise(strength, spellings, damage)
 
 
 @register(family=FAMILY, paper="our own", needs=("English",))
@@ -84,7 +91,7 @@ def homophone(context: Context, strength: float = 0.1) -> Proposer:
     def damage(word: str, rng: Random) -> str:
         return match_case(rng.choice(sound_alikes(word)), word)
 
-    return row_by_row(lambda source: draw_damage(source, strength, sound_alikes, damage))
+    return _noise(strength, sound_alikes, damage)
 
 
 def _is_letters(word: str) -> bool:
@@ -104,7 +111,7 @@ def letter_shuffle(context: Context, strength: float = 0.1) -> Proposer:
             continue
         return first + "".join(shuffled) + last
 
-    return row_by_row(lambda source: draw_damage(source, strength, suits, damage))
+    return _noise(strength, suits, damage)
 
 
 @register(family=FAMILY, paper="our own")
@@ -122,7 +129,7 @@ def case(context: Context, strength: float = 0.1) -> Proposer:
     def damage(word: str, rng: Random) -> str:
         return rng.choice(other_cases(word))
 
-    return row_by_row(lambda source: draw_damage(source, strength, other_cases, damage))
+    return _noise(strength, other_cases, damage)
 
 
 @register(family=FAMILY, paper="Ma 2019 (nlpaug)")
@@ -137,4 +144,4 @@ def word_split(context: Context, strength: float = 0.1) -> Proposer:
         cut = rng.randint(2, len(letters) - 2)
         return "".join([*letters[:cut], " ", *letters[cut:]])
 
-    return row_by_row(lambda source: draw_damage(source, strength, suits, damage))
+    return _noise(strength, suits, damage)

@@ -13,7 +13,7 @@ import numpy as np
 
 from textaug_kit.edits import compose_edits, diff_edits
 from textaug_kit.errors import InputError
-from textaug_kit.methods.base import Candidate, Context, Proposer, Source
+from textaug_kit.methods.base import Candidate, Context, Proposer, Source, read_together
 from textaug_kit.methods.catalogue import ALL_TASKS, Method, method
 from textaug_kit.methods.runner.guard import Rejected, realise
 from textaug_kit.seeds import derive_seed
@@ -104,8 +104,8 @@ def _combine(specs: Sequence[MethodLike], sign: str, join: Callable[..., Any]) -
     )
 
 
-def _reseeded(sources: Sequence[Source], step: int) -> list[Source]:
-    return [replace(source, seed=derive_seed(source.seed, step)) for source in sources]
+def _reseeded(sources: Sequence[Source], step: int) -> Sequence[Source]:
+    return read_together([replace(one, seed=derive_seed(one.seed, step)) for one in sources])
 
 
 def _at_random(
@@ -163,7 +163,7 @@ def _advance(
         edits = compose_edits(source.text, so_far.edits, candidate.edits)
         yield (
             replace(current, text=text, wanted=wanted, seed=seed, **fields),
-            Candidate(edits, {**so_far.changes, **changes}, so_far.renames or candidate.renames),
+            Candidate(edits, {**so_far.changes, **changes}, checked=True),
         )
 
 

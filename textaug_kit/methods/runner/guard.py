@@ -16,9 +16,9 @@ def realise(source: Source, candidate: Candidate) -> tuple[str, dict[str, Any]]:
     """The candidate's text, and the columns in which it differs from its source."""
     edits, changes = candidate.edits, dict(candidate.changes) if candidate.changes else {}
     text = apply_edits(source.text, edits)
-    if edits and not text.strip():
+    if edits and (not text or text.isspace()):
         raise Rejected("came out empty")
-    if source.guarded:
+    if source.guarded and not candidate.checked:
         _check_meaning(source, text, candidate)
     if source.spans and "spans" not in changes:
         places = [_follow(source, text, span, edits) for span in source.spans]
@@ -63,21 +63,19 @@ def distinct_variants(
 
 
 def _check_meaning(source: Source, text: str, candidate: Candidate) -> None:
-    edits, changes, renames = candidate
+    edits, changes, _ = candidate
     # Edits that put plain words in the place of free ones need no second reading of the text.
     for start, end, new in edits:
         if not source.is_free(start, end) or (new and may_change_meaning(new, source.language)):
             break
     else:
         return
+    if "label" in changes:
+        return
     before = source.text
     if "spans" in changes:  # The method may replace spans, and the numbers in them with them.
         before, text = _blank_out(before, source.spans), _blank_out(text, changes["spans"])
-    if (
-        "label" not in changes
-        and not renames
-        and (reason := meaning_change(before, text, source.language, source.phrases))
-    ):
+    if reason := meaning_change(before, text, source.language, source.phrases):
         raise Rejected(reason)
 
 

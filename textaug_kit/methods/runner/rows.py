@@ -6,15 +6,15 @@ from typing import Any
 
 from textaug_kit.datasets.tasks import TASKS, task_of
 from textaug_kit.errors import InputError
-from textaug_kit.languages import NAMES, has_lists, is_foreign
-from textaug_kit.methods.base import Context, NewRow, Source
+from textaug_kit.languages import NAMES, has_lists
+from textaug_kit.methods.base import Context, NewRow, Source, read_together
 from textaug_kit.methods.catalogue import Method
 from textaug_kit.methods.runner.guard import distinct_variants
 from textaug_kit.models.pairs import join_pair
 from textaug_kit.protection import phrase_pattern
 from textaug_kit.seeds import derive_seed
 
-BATCH_ROWS = 1_000
+BATCH_ROWS, BATCH_CHARACTERS = 1_000, 2_000_000
 MAX_TEXT_LENGTH = 1_000_000
 # In the order of a Source's fields.
 SOURCE_COLUMNS = ("label", "spans", "answers", "question", "text_pair")
@@ -39,7 +39,7 @@ def check_method(method: Method, context: Context) -> None:
             )
     if "unlabelled" in method.needs and not len(context.unlabelled):
         raise InputError(f"The method {method.name!r} needs unlabelled texts, and got none.")
-    if (longest := max(map(len, table["text"]), default=0)) > MAX_TEXT_LENGTH:
+    if (longest := table["text"].str.len().max()) > MAX_TEXT_LENGTH:
         raise InputError(f"A text has {longest:,} characters; the limit is {MAX_TEXT_LENGTH:,}.")
 
 
@@ -63,7 +63,8 @@ def read_sources(
 
 def training_rows(context: Context) -> list[Source]:
     """Every training row, as a method sees it."""
-    return [source for _, source in read_sources(context, [1] * len(context.training))]
+    batches = _in_batches(read_sources(context, [1] * len(context.training)))
+    return [source for batch in batches for source in read_together(list(batch.values()))]
 
 
 def _cells(context: Context, name: str) -> list[Any]:
@@ -92,34 +93,39 @@ def make_rows(
         return
     sources = read_sources(context, wanted, method.name, attempt, guarded=method.guarded)
     log = context.log
-    if method.guarded and context.protect is not False and not method.copies:
-        sources = _without_foreign_rows(sources, context)
-    while batch := list(islice(sources, BATCH_ROWS)):
-        offers = map(iter, fitted([source for _, source in batch]))
-        for (row, source), offer in zip(batch, offers, strict=True):
-            if (first := next(offer, None)) is None:
-                log.untouched += 1
-            elif method.copies:
-                yield from [NewRow(source.text, row)] * source.wanted
-            else:
-                variants = distinct_variants(source, chain([first], offer), log, veto)
-                for candidate, text, changes in islice(variants, source.wanted):
-                    yield NewRow(text, row, candidate.edits, changes)
-            source.forget_words()
-
-
-def _without_foreign_rows(
-    sources: Iterable[tuple[int, Source]], context: Context
-) -> Iterator[tuple[int, Source]]:
-    """The guard knows only the negations and numbers of the table's language."""
-    language = context.language
-    if not has_lists(language):
-        context.log.note(
-            f"The kit knows few negations and no number words of {NAMES[language]}; "
+    if method.copies:
+        yield from (NewRow(one.text, row) for row, one in sources for _ in range(one.wanted))
+        return
+    is_guarded = method.guarded and context.protect is not False
+    if is_guarded and not has_lists(context.language):
+        log.note(
+            f"The kit knows few negations and no number words of {NAMES[context.language]}; "
             "name them in `protect`."
         )
-    for pair in sources:
-        if is_foreign(pair[1].text, language):
-            context.log.foreign += 1
-        else:
-            yield pair
+    for whole in _in_batches(sources):
+        read_together(list(whole.values()))
+        # The guard knows only the negations and numbers of the table's language.
+        batch = {
+            row: one for row, one in whole.items() if not (is_guarded and one.guard.is_foreign())
+        }
+        log.foreign += len(whole) - len(batch)
+        offers = map(iter, fitted(list(batch.values())) if batch else ())
+        for (row, source), offer in zip(batch.items(), offers, strict=True):
+            if (first := next(offer, None)) is None:
+                log.untouched += 1
+                continue
+            variants = distinct_variants(source, chain([first], offer), log, veto)
+            for candidate, text, changes in islice(variants, source.wanted):
+                yield NewRow(text, row, candidate.edits, changes)
+
+
+def _in_batches(sources: Iterable[tuple[int, Source]]) -> Iterator[dict[int, Source]]:
+    batch, characters = {}, 0
+    for row, source in sources:
+        batch[row] = source
+        characters += len(source.text)
+        if len(batch) == BATCH_ROWS or characters > BATCH_CHARACTERS:
+            yield batch
+            batch, characters = {}, 0
+    if batch:
+        yield batch

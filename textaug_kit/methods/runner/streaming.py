@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from textaug_kit.datasets import as_table
 from textaug_kit.datasets.saving import can_save_parts, save, save_parts
 from textaug_kit.errors import check_count
 from textaug_kit.methods.augmenting import (
@@ -13,11 +14,18 @@ from textaug_kit.methods.augmenting import (
     Protect,
     add_variants,
     fit_method,
-    make_context,
+    source_context,
 )
 from textaug_kit.methods.catalogue import Method
 from textaug_kit.methods.runner.rows import make_rows
-from textaug_kit.methods.tables import combine, in_words, summary_of, tabulate
+from textaug_kit.methods.tables import (
+    combine,
+    in_words,
+    is_combined,
+    renumber,
+    summary_of,
+    tabulate,
+)
 
 PART_ROWS = 50_000
 
@@ -34,26 +42,29 @@ def augment_to_file(
     language: str | None = None,
 ) -> str:
     """Writes what `combine(data, augment(...))` would give, and returns its summary in words."""
-    context = make_context(data, seed, protect, unlabelled, descriptions, language)
-    table = context.training
     check_count("n", n, least=0, most=MAX_VARIANTS)
+    table = as_table(data)
+    context, positions = source_context(table, seed, protect, unlabelled, descriptions, language)
+    numbers, requested = pd.Series(positions), n * len(positions)
     # Parts need the same columns throughout, and rows that come in the order of their sources.
     divisible = method.kind != "generate" and set(method.changes) <= set(table.columns)
-    if n * len(table) <= PART_ROWS or not (divisible and can_save_parts(path)):
+    if requested <= PART_ROWS or is_combined(table) or not (divisible and can_save_parts(path)):
         more = add_variants(method, context, n)
+        renumber(more.rows, numbers)
         save(combine(table, more.rows), path)
         return in_words(more.summary)
 
     step, made = max(1, PART_ROWS // n), 0
-    fitted = fit_method(method, context, n * len(table))
-    rows = make_rows(method, fitted, context, [n] * len(table))
+    fitted = fit_method(method, context, requested)
+    rows = make_rows(method, fitted, context, [n] * len(positions))
 
     def parts() -> Iterator[tuple[int, pd.DataFrame]]:
         nonlocal made
         done = 0
-        groups = groupby(rows, lambda row: ((row.source_id or 0) // step + 1) * step)
+        groups = groupby(rows, lambda row: (positions[row.source_id] // step + 1) * step)
         for end, group in chain(groups, [(len(table), iter(()))]):
             more = tabulate(list(group), method.name, context)
+            renumber(more, numbers)
             whole = combine(table[done:end], more.assign(source_id=more["source_id"] - done))
             whole["source_id"] += done
             originals = len(whole) - len(more)
@@ -61,4 +72,4 @@ def augment_to_file(
             done, made = end, made + len(more)
 
     save_parts(((rank, part) for rank, part in parts() if len(part)), path)
-    return in_words(summary_of(method.name, context, made, n * len(table)))
+    return in_words(summary_of(method.name, context, made, requested))

@@ -24,7 +24,7 @@ def with_spans(context: Context, prepare: Callable[[Source], Draw | None]) -> Pr
         if draw := prepare(source):
             rng = Random(source.seed)
             for _ in range(source.tries):
-                edits = draw(rng)
+                edits = draw(rng) or []
                 yield Candidate(edits, moved_spans(source, edits))
 
     if "spans" not in context.training:
@@ -147,7 +147,7 @@ def segment_shuffle(context: Context, strength: float = 0.3) -> Proposer:
 
     def prepare(source: Source) -> Draw | None:
         # Outside mentions, a word stays in its clause and on its side of a negation.
-        clauses = enumerate(source.guard.by_clause(source.guard.movable()))
+        clauses = enumerate(source.guard.movable_by_clause)
         clause_of = {source.words[at]: number for number, clause in clauses for at in clause}
         movable = (one for one in _tagged_words(source) if one[1] != OUTSIDE or one[0] in clause_of)
         groups = groupby(movable, key=lambda tagged: (tagged[2], clause_of.get(tagged[0])))

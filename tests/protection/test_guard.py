@@ -1,8 +1,8 @@
 import pytest
 
 from textaug_kit.protection import (
-    Guard,
     count_negations,
+    guard_text,
     meaning_change,
     phrase_pattern,
     protected_ranges,
@@ -82,9 +82,9 @@ def test_phrases_match_whole_words_in_any_case_spacing_and_encoding():
 
 
 def test_words_move_within_their_clause_and_never_from_beside_a_negation():
-    guard = Guard("red spots, sore throat but no rash on either arm")
-    clauses = [[guard.words.texts[at] for at in one] for one in guard.by_clause(guard.movable())]
-    assert list(filter(None, clauses)) == [
+    guard = guard_text("red spots, sore throat but no rash on either arm")
+    clauses = [[guard.words.texts[at] for at in one] for one in guard.movable_by_clause]
+    assert clauses == [
         ["red", "spots"],
         ["sore", "throat"],
         ["on", "either", "arm"],

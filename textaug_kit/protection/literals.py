@@ -1,0 +1,100 @@
+"""What is no running text: code, markup, anything joined to symbols, and the user's phrases."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import regex
+
+from textaug_kit.words import UNSPACED, clusters
+
+Range = tuple[int, int]
+Phrases = regex.Pattern[str] | None
+
+_LETTERS = rf"[\p{{L}}--{UNSPACED}][[\p{{L}}\p{{M}}\u200c\u200d]--[{UNSPACED}\p{{VS}}]]*+"
+# A capital inside a word, as in "iPhone" or "getName", makes it a name or code.
+_PLAIN = rf"(?!\p{{L}}*?\p{{Ll}}\p{{Lu}}){_LETTERS}(?:['’-]{_LETTERS})*+"
+_OPENING, _CLOSING = r"""("'“‘„«‹¿¡""", r""".,;:!?…)"'”’“»›।॥،؛؟"""
+_WIDE = "，。、！？；：（）「」『』《》“”‘’…・"  # punctuation that needs no space beside it
+is_plain = regex.compile(rf"{_PLAIN}|{UNSPACED}[{UNSPACED}\p{{M}}]*", regex.V1).fullmatch
+is_ordinary_gap = regex.compile(
+    rf"[{_CLOSING}]*+\s[\s{_CLOSING}]*+[{_OPENING}]*+(?<!\s[.:;'’])|[{_WIDE}\s]*+|\s[-–—]++\s"
+).fullmatch
+_is_prose = regex.compile(
+    rf"[{_OPENING}]*+{_PLAIN}(?:(?:[,;!?…—–]|\.\.|--)[.!?-]*+{_PLAIN})*+[{_CLOSING}—–-]*+"
+    rf"|[{_OPENING}{_CLOSING}`—–&-]++",
+    regex.V1,
+).fullmatch
+_CHUNK = regex.compile(rf"(?:[^\s{_WIDE}{UNSPACED}\p{{M}}]\p{{M}}*+|\b’\b)++", regex.V1)
+_ODD_ASCII_CHUNK = re.compile(r"(?<!\S)(?![A-Z]?[a-z]*+[.,?!]?(?!\S))\S+")
+_CORE = regex.compile(rf"[{_OPENING}]*+(.+?)(?:(?<![{_CLOSING}])[{_CLOSING}]*+)?")
+
+_PLACEHOLDER = r"""
+    \[[^\[\]\n]{1,80}\](?:\([^()\n]{0,200}\))?
+    | \$?\{\{[^{}\n]{0,80}\}\} | \$?\{[^{}\n]{0,80}\}
+    | <(?:[/%?!|]|[^\W\d])[^<>\n]{0,200}> | &\#?\w{2,8};
+    | %(?:\(\w{1,60}\)|\d\$)?[sdf]\b | \$[A-Za-z_]\w* | (?<!\w)__\w{1,60}__
+"""
+PLACEHOLDER = regex.compile(_PLACEHOLDER, regex.VERBOSE)
+# What may hold plain words and spaces, and still is no running text.
+_CODE_OR_MARKUP = re.compile(
+    r"""
+    (?s: (```|~~~) .*? (?:\1|\Z) | <!-- .*? (?:-->|\Z)
+       | <(code|pre|script|style|kbd)\b .*? (?:</\2>|\Z) )
+    | `[^\s`][^`\n]{0,200}` | \$\$?[^\s\d$][^$\n]{0,80}(?<!\s)\$\$?      # inline code, formulas
+    | (?:(?<=\n\n)(?:(?:\ {4}|\t).*+\n?)++ | (?<![^\n])(?:\$|>>>)\ .*+)  # code on its own lines
+    | (?<=\w)\([^()\n]{0,200}\) | (?<==)"[^"\n]{0,200}"                  # arguments, attributes
+    | (?<!\S)\S++\ (?:[-+*/!<>=:]?=|[-=]>|\|\|?|&&)\ [^\s(]++            # round an operator
+    | (?<=://)[^\s，。、！？；）」]*(?<![.,;:!?)\]'"]) | [@\#]\w{1,30}  # in any script
+    | """
+    + _PLACEHOLDER,
+    re.VERBOSE,
+)
+_SIGN_OF_CODE = re.compile(r"[~<>$=|&@#\[{%_\t]|`[^\s`]|```|\w\(|://|    ")
+
+
+def find_literals(text: str) -> list[Range]:
+    """Code, markup, and each run of characters between spaces that is no plain word."""
+    ranges = []
+    if _SIGN_OF_CODE.search(text):
+        ranges += (match.span() for match in _CODE_OR_MARKUP.finditer(text) if match[0])
+    for chunk in (_ODD_ASCII_CHUNK if text.isascii() else _CHUNK).finditer(text):
+        if not _is_prose(chunk[0]) and (core := _CORE.fullmatch(chunk[0])):
+            ranges.append((chunk.start() + core.start(1), chunk.start() + core.end(1)))
+    return merge_ranges(ranges)
+
+
+def phrase_pattern(phrases: Iterable[str], *, ignore_case: bool = True) -> regex.Pattern[str]:
+    """Matches the phrases as whole words, however they are spaced and their accents encoded.
+
+    >>> bool(phrase_pattern(["driver's licence"]).search("my Driver’s  licence"))
+    True
+    """
+    # Scripts that are written without spaces have no word boundary to demand.
+    letter, options = rf"[\w--{UNSPACED}]", []
+    for phrase in sorted({phrase.strip() for phrase in phrases} - {""}, key=lambda p: (-len(p), p)):
+        first, *_, last = [regex.match(letter, one, regex.V1) for one in clusters(phrase) * 2]
+        words = ("".join(map(_spellings, clusters(word))) for word in phrase.split())
+        options.append(
+            f"(?<!{letter})" * bool(first) + r"\s+".join(words) + f"(?!{letter})" * bool(last)
+        )
+    return regex.compile("|".join(options) or "(?!)", regex.V1 | (regex.I if ignore_case else 0))
+
+
+def _spellings(cluster: str) -> str:
+    for alike in ("'’‘ʼ´", '"“”„', "-‐‑–"):
+        if cluster in list(alike):
+            return f"[{alike}]"
+    forms = {cluster, *(unicodedata.normalize(form, cluster) for form in ("NFC", "NFD"))}
+    return f"(?:{'|'.join(map(regex.escape, sorted(forms)))})"
+
+
+def merge_ranges(ranges: Iterable[Range]) -> list[Range]:
+    """The ranges in order, with those that overlap joined."""
+    merged: list[Range] = []
+    for start, end in sorted(ranges):
+        if merged and start < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged

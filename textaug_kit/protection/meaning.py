@@ -1,0 +1,83 @@
+"""The one check that a changed text still says what its source did."""
+
+import re
+from collections import Counter
+
+import regex
+
+from textaug_kit.languages import ENGLISH, fold
+from textaug_kit.protection.guard import NEGATION, Guard, guard_text, guard_texts
+from textaug_kit.protection.literals import PLACEHOLDER, Phrases
+from textaug_kit.protection.tags import tags_of
+from textaug_kit.words import UNSPACED, word_list
+
+_DIGITS = regex.compile(rf"(?<![[\p{{L}}\d]--{UNSPACED}])\d+(?:[.,]\d+)*", regex.V1)
+# In tags: a number with a known unit, a number word, a date, or a word of a name.
+_KEPT_WORDS = re.compile(rb"[9n](?:[ ~]u)++|[nD]|(?<=[ ,])C")
+_NUMBER_WORD = re.compile(rb"n")
+
+
+def count_negations(text: str, language: str = ENGLISH) -> int:
+    """How many negations the text has. "No longer" is one, and so is "wo n't"."""
+    return len(NEGATION.findall(guard_text(text, language).tags))
+
+
+def _parts(text: str, guard: Guard, pattern: re.Pattern[bytes]) -> list[str]:
+    """The stretches whose tags match, folded and without spaces."""
+    starts, ends = guard.words.starts, guard.words.ends
+    found = (match.span() for match in pattern.finditer(guard.tags))
+    return [_squeeze(text[starts[low // 2] : ends[high // 2 - 1]]) for low, high in found]
+
+
+def _squeeze(text: str) -> str:
+    return "".join(fold(text).split())
+
+
+def _numbers(text: str, guard: Guard) -> Counter[str]:
+    return Counter([*_DIGITS.findall(text), *_parts(text, guard, _NUMBER_WORD)])
+
+
+def may_change_meaning(new: str, language: str) -> bool:
+    """Whether these words, put in among free words, could add a negation or a number."""
+    known = tags_of(language)
+    if (pattern := known.lists.negation_pattern) and pattern.search(new):
+        return True
+    if new.isalpha() and not known.lists.number_pattern:  # A typo need not be tagged and kept.
+        return known.listed.get(fold(new), "w") in "Nnh"
+    return any(word.isdigit() or known[word] in b"Nnh" for word in word_list(new))
+
+
+def meaning_change(
+    source: str, text: str, language: str = ENGLISH, phrases: Phrases = None
+) -> str | None:
+    """Why a rewritten text no longer says what its source did, or None if nothing shows that.
+
+    >>> [meaning_change("Not 5 kg", text) for text in ("5 kg? Never", "5 kg", "Not 5 g")]
+    [None, 'changed a negation', 'lost protected text']
+    """
+    old, new = guard_texts([source, text], language)
+    if len(NEGATION.findall(old.tags)) != len(NEGATION.findall(new.tags)):
+        return "changed a negation"
+    numbers, new_numbers = _numbers(source, old), _numbers(text, new)
+    literals = [
+        Counter(whole[a:b] for a, b in one.literals) for whole, one in ((source, old), (text, new))
+    ]
+    words = [
+        Counter(_parts(whole, one, _KEPT_WORDS)) for whole, one in ((source, old), (text, new))
+    ]
+    # A part may be there in another role: a name that opens a sentence has a capital anyway.
+    squeezed = _squeeze(text)
+    if (
+        numbers - new_numbers
+        or any(text.count(part) < literals[0][part] for part in literals[0] - literals[1])
+        or any(squeezed.count(part) < words[0][part] for part in words[0] - words[1])
+        or PLACEHOLDER.findall(source) != PLACEHOLDER.findall(text)
+        or (phrases and Counter(phrases.findall(source)) - Counter(phrases.findall(text)))
+    ):
+        return "lost protected text"
+    return "added a number" if new_numbers.keys() - numbers.keys() else None
+
+
+def keeps_protected(source: str, text: str, phrases: Phrases = None) -> bool:
+    """Whether `meaning_change` finds nothing lost."""
+    return meaning_change(source, text, ENGLISH, phrases) != "lost protected text"

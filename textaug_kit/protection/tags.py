@@ -1,0 +1,163 @@
+"""A one-letter tag for each word and gap of a text, so that short patterns can find phrases.
+
+    N negation     n number word   9 has a digit     D month or weekday   u unit
+    f function     j conjunction   o name particle   d German article     w any other word
+    C capitalised  F capitalised function word       A abbreviation       x no plain word
+    h the key word of a negation of several words, such as "ruled" in "ruled out"
+    c a clitic that tokenised text has parted from its word, as in "it 's"
+    g a function word of other languages only
+
+A gap is a space, an apostrophe, a comma (a clause ends), a full stop (a sentence ends) or a
+tilde (it has symbols).
+"""
+
+import re
+import string
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+import regex
+
+from textaug_kit.languages import ENGLISH, fold, own_and_other_words, vocabulary
+from textaug_kit.protection.literals import is_ordinary_gap, is_plain
+from textaug_kit.words import ABBREVIATIONS, split_words
+
+NEGATIONS = vocabulary(ENGLISH).negations | {
+    word.replace("'", "’") for word in vocabulary(ENGLISH).negations
+}
+NUMBER_WORDS = vocabulary(ENGLISH).numbers
+MAX_REMEMBERED_TAGS = 200_000
+SHORTEST_FOR_ARRAYS = 2_000  # characters
+
+_SYMBOLS_OF_UNITS = frozenset(
+    "mg mcg µg μg g kg ml dl l iu mm cm km ft lb lbs oz mph kb mb gb tb hz ghz kw kwh ms min h "
+    "usd eur gbp chf inr rs".split()
+)
+_NAME_PARTICLES = frozenset("of de da di del van von der bin al".split())
+_CLITICS = "s re ve ll d m".split()
+_IS_I = re.compile(r"I(?:m|ve)?\b").match
+_ENDS_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}…:：\n]").search
+
+_LETTER, _DIGIT, _DOT = 1, 2, 3
+_ASCII_CLASSES = np.zeros(256, np.uint8)
+for _class, _members in enumerate((string.ascii_letters, string.digits + "_", ".", "'&-"), _LETTER):
+    _ASCII_CLASSES[list(_members.encode())] = _class
+
+
+class Tags(dict[str, int]):
+    """The tag of each word and gap of one language, worked out on first sight."""
+
+    def __init__(self, language: str) -> None:
+        self.lists = lists = vocabulary(language)
+        # English turns up in every language, and its "no" and "not" are seldom anything else.
+        self.negations = lists.negations | ({"not"} if language == "pt" else {"no", "not"})
+        # A longer negation is found by its key word, under the pair of that and a neighbour.
+        self.phrases: dict[tuple[str, ...], list[tuple[str, ...]]] = defaultdict(list)
+        keys = []
+        for phrase in lists.negation_phrases:
+            ranks = [(word in self.negations, word not in lists.function_words) for word in phrase]
+            at = ranks.index(max(ranks))
+            keys.append(phrase[at])
+            self.phrases[phrase[max(at - 1, 0) :][:2]].append(phrase)
+        classes: dict[str, Iterable[str]] = {
+            "g": own_and_other_words(language)[1],
+            "c": _CLITICS * (language == ENGLISH),
+            "f": lists.function_words,
+            "d": lists.articles,
+            "o": _NAME_PARTICLES & lists.function_words | {"van", "von"},
+            "u": lists.units | _SYMBOLS_OF_UNITS,
+            "j": lists.conjunctions,
+            "h": keys,
+            "D": lists.dates,
+            "n": lists.numbers,
+            "N": self.negations,
+        }
+        self.listed = {word: tag for tag, words in classes.items() for word in words}
+
+    def __missing__(self, piece: str) -> int:
+        if len(self) >= MAX_REMEMBERED_TAGS:
+            self.clear()
+        if (
+            piece.isascii()
+            and piece.isalpha()
+            and piece.islower()
+            and not self.lists.number_pattern
+        ):
+            tag = self.listed.get(piece, "w")  # most words, and much quicker
+        else:
+            tag = self._word(piece) if piece[:1].isalnum() or piece[:1] == "_" else _gap(piece)
+        self[piece] = code = ord(tag)
+        return code
+
+    def _word(self, word: str) -> str:
+        form = fold(word)
+        tag = self.listed.get(form, "w")
+        if not form.isalpha():
+            # "no-frills", "_not_", "screen.Not", "n'est", "shouldn't've", "twenty-one"
+            parts = re.split(r"[-_.&]", form)
+            parts += [form.rpartition("'")[0], form.rpartition("'")[2], form[: form.find("'") + 1]]
+            tags = [tag, *(self.listed.get(part) for part in parts)]
+            tag = next((strong for strong in "NnD" if strong in tags), tag)
+        if tag == "N":
+            return tag
+        if any(map(str.isdigit, word)):
+            return "9"
+        if tag in "nD":
+            return tag
+        if (pattern := self.lists.number_pattern) and pattern.fullmatch(form):
+            return "n"
+        if not (word.isascii() and word.isalpha() and word.istitle() or is_plain(word)):
+            return "u" if form in ("a.m.", "p.m.") else "x"
+        if not word[0].isupper() or tag == "h" or _IS_I(word):
+            return tag
+        if word in ABBREVIATIONS or len(word) == 1 and tag in "wg":
+            return "A"
+        if self.lists.articles and tag in "ud":  # German: "Der" opens a sentence, "Kilo" is a noun.
+            return tag
+        return "F" if tag in "fjo" else "C"
+
+
+def _gap(gap: str) -> str:
+    if gap in (" '", " ’"):
+        return "'"
+    if not is_ordinary_gap(gap) or "\n\n " in gap or "\n\n\t" in gap:  # or indented code
+        return "~"
+    if _ENDS_SENTENCE(gap):
+        return "."
+    return "," if gap.strip() else " "
+
+
+tags_of = cache(Tags)
+
+
+def tag_text(text: str, known: Tags) -> tuple[np.ndarray, list[str], bytearray]:
+    """Where each word starts and ends, in turn; the words; and the tags of the gaps and words."""
+    if len(text) < SHORTEST_FOR_ARRAYS or not text.isascii():
+        pieces = split_words(text)
+        edges = np.fromiter(accumulate(map(len, pieces[:-1])), np.int64)
+        return edges, pieces[1::2], bytearray(map(known.__getitem__, pieces))
+    # The same in a third of the time: arrays find the edges, and each distinct piece is read once.
+    data = text.encode()
+    edges = _ascii_edges(data)
+    offsets = np.concatenate([[0], edges, [len(data)]])
+    encoded = pa.LargeStringArray.from_buffers(
+        len(edges) + 1, pa.py_buffer(offsets), pa.py_buffer(data)
+    ).dictionary_encode()
+    distinct, ids = encoded.dictionary.to_numpy(zero_copy_only=False), encoded.indices.to_numpy()
+    tags = np.frombuffer(bytes(map(known.__getitem__, distinct.tolist())), np.uint8)
+    return edges, distinct.take(ids[1::2]).tolist(), bytearray(tags.take(ids))
+
+
+def _ascii_edges(data: bytes) -> np.ndarray:
+    """The starts and ends of the words that `split_words` would find."""
+    classes = np.frombuffer((b"    " + data + b" ").translate(_ASCII_CLASSES.tobytes()), np.uint8)
+    letter, dot = classes == _LETTER, classes == _DOT
+    sign = letter | (classes == _DIGIT)
+    inside = sign.copy()
+    inside[1:-1] |= (classes[1:-1] >= _DOT) & sign[:-2] & sign[2:]
+    inside[4:] |= ~sign[:-4] & letter[1:-3] & dot[2:-2] & letter[3:-1] & dot[4:]  # "U.K."
+    return np.flatnonzero(inside[4:] != inside[3:-1])
