@@ -24,7 +24,7 @@ _PHRASES = [
         rb"[9nD](?:(?:[ ~]|[,.](?=[9D])| [fjod] | j f )[9nD])*+(?:(?:[ ~]| [fo] )u)*+"
         rb"(?:(?<=[9n])(?:[ ~][wChc]| x))?"
     ),
-    re.compile(rb"[uC][ ~][9nD]"),  # "USD 5", "Room 12"
+    re.compile(rb"[uC](?<!\.C)[ ~][9nD]"),  # "USD 5", "Room 12"
     # A name. The first word of a sentence starts one only if another capital follows.
     re.compile(rb"[CF](?:(?<=[ ,~'].)|(?<=C)(?= [CF]))(?: F|(?:[ ~]| o | o f )C)*+"),
 ]

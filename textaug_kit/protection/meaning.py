@@ -59,18 +59,12 @@ def meaning_change(
     if len(NEGATION.findall(old.tags)) != len(NEGATION.findall(new.tags)):
         return "changed a negation"
     numbers, new_numbers = _numbers(source, old), _numbers(text, new)
-    literals = [
-        Counter(whole[a:b] for a, b in one.literals) for whole, one in ((source, old), (text, new))
-    ]
-    words = [
-        Counter(_parts(whole, one, _KEPT_WORDS)) for whole, one in ((source, old), (text, new))
-    ]
-    # A part may be there in another role: a name that opens a sentence has a capital anyway.
+    literals = Counter(source[start:end] for start, end in old.literals)
     squeezed = _squeeze(text)
     if (
         numbers - new_numbers
-        or any(text.count(part) < literals[0][part] for part in literals[0] - literals[1])
-        or any(squeezed.count(part) < words[0][part] for part in words[0] - words[1])
+        or any(text.count(literal) < count for literal, count in literals.items())
+        or any(part not in squeezed for part in set(_parts(source, old, _KEPT_WORDS)))
         or PLACEHOLDER.findall(source) != PLACEHOLDER.findall(text)
         or (phrases and Counter(phrases.findall(source)) - Counter(phrases.findall(text)))
     ):
