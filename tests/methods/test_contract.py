@@ -42,6 +42,8 @@ UNLABELLED = [
     "I love my new mirror.",
     "A lovely, quick service.",
 ]
+# Methods that may reject all that they write from these eight rows, each with the reason.
+MAY_MAKE_NO_ROWS = {}
 PROTECT = ["credit card"]
 MODEL_PIECES = re.compile(
     r"##|\[MASK]|\[UNK]|\[SEP]|</?s>|<mask>|<unk>|<pad>|<\|\w+\|>|<extra_id|▁|Ġ"
@@ -120,8 +122,7 @@ def test_entry_is_complete(name):
 def test_rows_are_well_formed(name):
     method, made = CATALOGUE[name], first_run(name)
     table = table_for(method)
-    summary = made.attrs["summary"]
-    assert len(made) or (summary["rejected"] and not is_rule(method)), "nothing made or rejected"
+    assert len(made) or (name in MAY_MAKE_NO_ROWS and made.attrs["summary"]["rejected"])
     assert {*table.columns, "source_id", "method", "edits", "weight"} <= set(made.columns)
     assert made["weight"].between(0, 1, inclusive="right").all()
     assert not made["text"].str.contains(MODEL_PIECES).any()

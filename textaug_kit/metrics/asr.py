@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from textaug_kit.metrics.values import Texts, Undefined, as_pairs
+from textaug_kit.metrics.values import Texts, Undefined, as_pairs, split_tokens
 
 
 class WordRates(NamedTuple):
@@ -22,7 +22,9 @@ def word_rates(texts: Texts, sources: Texts) -> WordRates:
     import jiwer
 
     # jiwer splits at spaces alone, so tabs and line breaks become spaces first.
-    texts, sources = ([" ".join(t.split()) for t in column] for column in as_pairs(texts, sources))
+    texts, sources = (
+        [" ".join(split_tokens(t)) for t in column] for column in as_pairs(texts, sources)
+    )
     if not any(sources):
         return WordRates(*[Undefined("the sources have no words")] * 3)
     found = jiwer.process_words(sources, texts)

@@ -6,13 +6,21 @@ from typing import Any
 import numpy as np
 
 from textaug_kit.errors import InputError
-from textaug_kit.metrics.values import Texts, Tokenize, Undefined, as_pairs, as_texts, mean
+from textaug_kit.metrics.values import (
+    Texts,
+    Tokenize,
+    Undefined,
+    as_pairs,
+    as_texts,
+    mean,
+    split_tokens,
+)
 
 # Texts compared with the corpus at a time: few enough for the block to stay in the CPU's cache.
 _BLOCK = 128
 
 
-def novelty(texts: Texts, corpus: Texts, tokenize: Tokenize = str.split) -> float:
+def novelty(texts: Texts, corpus: Texts, tokenize: Tokenize = split_tokens) -> float:
     """The mean of 1 - the highest Jaccard similarity of a text's word set with a corpus text's.
 
     >>> novelty(["a b c", "b a"], ["a b", "c d e"])
@@ -23,7 +31,7 @@ def novelty(texts: Texts, corpus: Texts, tokenize: Tokenize = str.split) -> floa
     return mean(1 - nearest(texts, corpus, tokenize)[1])
 
 
-def jaccard_diversity(texts: Texts, tokenize: Tokenize = str.split) -> float:
+def jaccard_diversity(texts: Texts, tokenize: Tokenize = split_tokens) -> float:
     """The novelty of each text against the other texts of its own set.
 
     >>> jaccard_diversity(["a b c", "a b d"])
@@ -45,7 +53,7 @@ def unchanged_share(texts: Texts, sources: Texts) -> float:
 
 
 def nearest(
-    texts: Texts, corpus: Texts, tokenize: Tokenize = str.split
+    texts: Texts, corpus: Texts, tokenize: Tokenize = split_tokens
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each text, the position of its most similar corpus text, and their Jaccard similarity.
 

@@ -13,13 +13,14 @@ from textaug_kit.metrics.values import (
     check_order,
     group_by,
     mean,
+    split_tokens,
 )
 
 # NLTK's method1 counts an order with no match as this many matches.
 _EPSILON = 0.1
 
 
-def self_bleu(texts: Texts, order: int = 4, tokenize: Tokenize = str.split) -> float:
+def self_bleu(texts: Texts, order: int = 4, tokenize: Tokenize = split_tokens) -> float:
     """The mean BLEU of each text with all the others as references. Lower is more varied.
 
     It equals NLTK's `sentence_bleu` with method1 smoothing, and rises with the number of texts.

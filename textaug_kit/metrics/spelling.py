@@ -11,7 +11,7 @@ import regex
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cdist
 
-from textaug_kit.metrics.values import Texts, as_texts, group_by, mean
+from textaug_kit.metrics.values import Texts, as_texts, group_by, mean, unless_english
 from textaug_kit.models.lexicon.frequencies import english_counts
 
 MAX_DISTANCE = 5
@@ -30,7 +30,8 @@ def spellwords(texts: Texts) -> float:
     >>> spellwords(["The wether is luvley", "I agree"])
     0.5
     """
-    return mean(map(len, misspellings(texts)))
+    texts = as_texts(texts)
+    return unless_english(texts) or mean(map(len, misspellings(texts)))
 
 
 def spellchars(texts: Texts) -> float:
@@ -39,7 +40,10 @@ def spellchars(texts: Texts) -> float:
     >>> spellchars(["A recipie", "I agree"])
     0.5
     """
-    return mean(sum(distance for _, distance in found) for found in misspellings(texts))
+    texts = as_texts(texts)
+    return unless_english(texts) or mean(
+        sum(edits for _, edits in found) for found in misspellings(texts)
+    )
 
 
 def misspellings(texts: Texts) -> list[list[tuple[str, int]]]:

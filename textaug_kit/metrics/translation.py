@@ -12,11 +12,12 @@ from textaug_kit.metrics.values import (
     check_order,
     group_by,
     mean,
+    split_tokens,
 )
 
 
 def bleu_scores(
-    texts: Texts, sources: Texts, order: int = 4, tokenize: Tokenize = str.split
+    texts: Texts, sources: Texts, order: int = 4, tokenize: Tokenize = split_tokens
 ) -> np.ndarray:
     """NLTK's sentence BLEU with method1 smoothing: a row a text, columns BLEU-1 to BLEU-`order`.
 
@@ -36,7 +37,7 @@ def bleu_scores(
 
 
 def sentence_bleu(
-    texts: Texts, sources: Texts, order: int = 4, tokenize: Tokenize = str.split
+    texts: Texts, sources: Texts, order: int = 4, tokenize: Tokenize = split_tokens
 ) -> float:
     """The mean of each text's BLEU-`order`, from 0 to 1. An empty text scores 0.
 
@@ -47,7 +48,7 @@ def sentence_bleu(
 
 
 def corpus_bleu_scores(
-    texts: Texts, sources: Texts, order: int = 4, tokenize: Tokenize = str.split
+    texts: Texts, sources: Texts, order: int = 4, tokenize: Tokenize = split_tokens
 ) -> list[float]:
     """sacrebleu's unsmoothed corpus BLEU-1 to BLEU-`order`, from one count of the n-grams.
 
@@ -76,7 +77,7 @@ def corpus_bleu_scores(
 
 
 def corpus_bleu(
-    texts: Texts, sources: Texts, order: int = 4, tokenize: Tokenize = str.split
+    texts: Texts, sources: Texts, order: int = 4, tokenize: Tokenize = split_tokens
 ) -> float:
     """BLEU-`order` of the counts pooled over all texts, from 0 to 1.
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from textaug_kit.errors import InputError
+from textaug_kit.languages import ENGLISH, NAMES, detect_language
+from textaug_kit.words import space_words
 
 Texts = Iterable[str]
 Tokenize = Callable[[str], Sequence[str]]
@@ -40,6 +42,22 @@ def mean(values: Iterable[float], reason: str = "there are no texts") -> float:
     """The mean of the values that are defined; with none, `Undefined(reason)`."""
     defined = [value for value in map(float, values) if not math.isnan(value)]
     return math.fsum(defined) / len(defined) if defined else Undefined(reason)
+
+
+def split_tokens(text: str) -> list[str]:
+    """Splits at whitespace, and between the words of scripts that are written without it.
+
+    >>> split_tokens("Well, 电池很差")
+    ['Well,', '电池', '很', '差']
+    """
+    return space_words(text).split()
+
+
+def unless_english(texts: list[str]) -> Undefined | None:
+    """Why a metric that rests on English words has no value for these texts, if it has none."""
+    if (language := detect_language(texts)) == ENGLISH:
+        return None
+    return Undefined(f"needs English texts, and these are in {NAMES[language]}")
 
 
 def as_texts(texts: Texts) -> list[str]:

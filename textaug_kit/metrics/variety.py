@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from textaug_kit.metrics.values import Texts, Tokenize, Undefined, as_texts, check_order, mean
+from textaug_kit.metrics.values import (
+    Texts,
+    Tokenize,
+    Undefined,
+    as_texts,
+    check_order,
+    mean,
+    split_tokens,
+    unless_english,
+)
 from textaug_kit.models.lexicon.frequencies import english_counts
 from textaug_kit.words import word_list
 
@@ -14,7 +23,7 @@ from textaug_kit.words import word_list
 _UNSEEN = -20.0
 
 
-def distinct_n(texts: Texts, n: int = 2, tokenize: Tokenize = str.split) -> float:
+def distinct_n(texts: Texts, n: int = 2, tokenize: Tokenize = split_tokens) -> float:
     """Distinct n-grams over all n-grams of the set. None crosses from one text to the next.
 
     >>> distinct_n(["a b c", "a b d"])
@@ -27,7 +36,7 @@ def distinct_n(texts: Texts, n: int = 2, tokenize: Tokenize = str.split) -> floa
     return len(counts) / counts.total() if counts else Undefined(f"no text has {n} tokens")
 
 
-def utr(texts: Texts, tokenize: Tokenize = str.split) -> float:
+def utr(texts: Texts, tokenize: Tokenize = split_tokens) -> float:
     """Unique trigram ratio: distinct-3.
 
     >>> utr(["a b c d", "a b c e"])
@@ -36,7 +45,7 @@ def utr(texts: Texts, tokenize: Tokenize = str.split) -> float:
     return distinct_n(texts, 3, tokenize)
 
 
-def ttr(texts: Texts, tokenize: Tokenize = str.split) -> float:
+def ttr(texts: Texts, tokenize: Tokenize = split_tokens) -> float:
     """Type-token ratio: distinct tokens over tokens within each text, averaged. Blanks are skipped.
 
     >>> ttr(["to be or not to be", ""])
@@ -54,10 +63,13 @@ def rwords(texts: Texts, corpus: Texts | None = None) -> float:
     >>> round(rwords("A b", corpus=["a a a b"]), 3)
     -0.837
     """
+    texts = as_texts(texts)
+    if corpus is None and (undefined := unless_english(texts)):
+        return undefined
     counts = english_counts() if corpus is None else count_words(corpus)
     if not (total := counts.total()):
         return Undefined("the corpus has no words")
-    words = (word for text in as_texts(texts) for word in word_list(text))
+    words = (word for text in texts for word in word_list(text))
     scores = (math.log(counts[word] / total) if word in counts else _UNSEEN for word in words)
     return mean(scores, "no text has words")
 

@@ -111,7 +111,7 @@ def attention_crop(context: Context, strength: float = 0.3, model: str = ENCODER
     def prepare(source: Source) -> Draw | None:
         shares = attention_of(source, classifier)
         top = max(range(len(shares)), key=shares.__getitem__, default=None)
-        # Squared, so that chance varies the crop but seldom takes a telling word.
+        # The sampling weight is 1 / attention squared, so well-attended words seldom go.
         by_word = {at: shares[at] ** -2 for at in source.guard.movable if at != top}
         sentences = _spare_sentences(source, by_word)
         means = (fmean(shares[at] for at in inside) for _, inside in sentences)
