@@ -1,6 +1,7 @@
 """Private random streams, so that the seed alone decides."""
 
 import hashlib
+from collections.abc import Callable
 from random import Random
 from typing import Any
 
@@ -9,6 +10,18 @@ def derive_seed(*parts: object) -> int:
     """A 63-bit seed that depends on the parts' text alone, not on the process or the hash seed."""
     key = "\x1f".join(map(str, parts)).encode("utf-8", "surrogatepass")
     return int.from_bytes(hashlib.blake2b(key, digest_size=8).digest()) >> 1
+
+
+def seeds_under(*parts: object) -> Callable[[str], int]:
+    """`derive_seed` for many last parts, without hashing these first ones each time."""
+    opening = hashlib.blake2b("".join(f"{part}\x1f" for part in parts).encode(), digest_size=8)
+
+    def seed(last: str) -> int:
+        whole = opening.copy()
+        whole.update(last.encode("utf-8", "surrogatepass"))
+        return int.from_bytes(whole.digest()) >> 1
+
+    return seed
 
 
 def random_stream(*parts: object) -> Random:

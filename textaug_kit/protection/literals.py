@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import regex
 
@@ -26,7 +27,7 @@ _is_prose = regex.compile(
     regex.V1,
 ).fullmatch
 _CHUNK = regex.compile(rf"(?:[^\s{_WIDE}{UNSPACED}\p{{M}}]\p{{M}}*+|\b’\b)++", regex.V1)
-_ODD_ASCII_CHUNK = re.compile(r"(?<!\S)(?![A-Z]?[a-z]*+[.,?!]?(?!\S))\S+")
+_ODD_ASCII_CHUNK = re.compile(r"(?<!\S)[A-Z]?+[a-z]*+(?![.,?!]?(?!\S))\S+")
 _CORE = regex.compile(rf"[{_OPENING}]*+(.+?)(?:(?<![{_CLOSING}])[{_CLOSING}]*+)?")
 
 _PLACEHOLDER = r"""
@@ -59,9 +60,16 @@ def find_literals(text: str) -> list[Range]:
     if _SIGN_OF_CODE.search(text):
         ranges += (match.span() for match in _CODE_OR_MARKUP.finditer(text) if match[0])
     for chunk in (_ODD_ASCII_CHUNK if text.isascii() else _CHUNK).finditer(text):
-        if not _is_prose(chunk[0]) and (core := _CORE.fullmatch(chunk[0])):
-            ranges.append((chunk.start() + core.start(1), chunk.start() + core.end(1)))
+        if core := _literal_part(chunk[0]):
+            ranges.append((chunk.start() + core[0], chunk.start() + core[1]))
     return merge_ranges(ranges)
+
+
+@lru_cache(maxsize=1 << 12)
+def _literal_part(chunk: str) -> Range | None:
+    """A chunk that is no prose, less the quotes, brackets and stops round it."""
+    core = None if _is_prose(chunk) else _CORE.fullmatch(chunk)
+    return core.span(1) if core else None
 
 
 def phrase_pattern(phrases: Iterable[str], *, ignore_case: bool = True) -> regex.Pattern[str]:

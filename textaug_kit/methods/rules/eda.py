@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from itertools import compress
 from random import Random
 
@@ -33,7 +33,7 @@ def relatives(source: Source) -> dict[int, tuple[str, ...]]:
 @cache
 def _test_for(relation: str) -> Callable[[str], bool]:
     """Tells at little cost whether a word, as it is written, may have such relatives."""
-    return lru_cache(1 << 16)(lambda word: has_options(word.lower(), relation))
+    return cache(lambda word: has_options(word.lower(), relation))
 
 
 def draw_relatives(source: Source, strength: float, relation: str = "synonym") -> Draw | None:
@@ -73,7 +73,8 @@ def draw_swaps(source: Source, strength: float) -> Draw | None:
     def draw(rng: Random) -> list[Edit]:
         pairs: list[list[int]] = []  # each clause, once for every pair that it can give
         for clause in clauses:
-            pairs += [clause.copy()] * (len(clause) // 2)
+            if len(clause) > 1:
+                pairs += [clause.copy()] * (len(clause) // 2)
         edits = []
         while pairs and len(edits) < 2 * count:
             clause = take(pairs, rng)

@@ -110,12 +110,13 @@ def _noise(
 
 def confuse(table: dict[str, tuple[str, ...]], strength: float) -> Proposer:
     """Replaces one piece of a word with a piece that the table confuses it with."""
-    longer = re.compile("|".join(piece for piece in table if len(piece) > 1) or "(?!)")
+    longer = "|".join(piece for piece in table if len(piece) > 1)
 
     @lru_cache(maxsize=20_000)
     def places(word: str) -> list[tuple[int, int]]:
-        letters = [(at, at + 1) for at, letter in enumerate(word) if letter in table]
-        found = letters + [match.span() for match in longer.finditer(word)]
+        found = [(at, at + 1) for at, letter in enumerate(word) if letter in table]
+        if longer:
+            found += (match.span() for match in re.finditer(longer, word))
         if word.isascii():
             return found
         edges = set(accumulate(map(len, clusters(word))))  # A letter that has a mark is another.

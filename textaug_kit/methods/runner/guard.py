@@ -7,6 +7,9 @@ from textaug_kit.edits import Answer, Edit, Span, apply_edits, move_range
 from textaug_kit.methods.base import Candidate, Log, Source, Veto
 from textaug_kit.protection import may_change_meaning, meaning_change, phrase_pattern
 
+Seen = set[tuple[str, str | None, str | None]]
+"""The text, question and second text of each variant that a row has so far."""
+
 
 class Rejected(Exception):
     """The candidate cannot be used. The message is the reason under which it is counted."""
@@ -44,22 +47,31 @@ def distinct_variants(
     source: Source, candidates: Iterable[Candidate], log: Log, veto: Veto | None = None
 ) -> Iterator[tuple[Candidate, str, dict[str, Any]]]:
     """The candidates that pass and repeat nothing, each realised. The rest are counted."""
-    seen = {(source.text, source.question, source.text_pair)}
+    seen: Seen = set()
     for candidate in candidates:
-        try:
-            text, changes = realise(source, candidate)
-        except Rejected as rejection:
-            log.rejected[str(rejection)] += 1
-            continue
-        question = changes.get("question", source.question)
-        whole = (text, question, changes.get("text_pair", source.text_pair))
-        if whole in seen:
-            log.rejected["same as the source or another variant"] += 1
-        elif veto and (reason := veto(text)):
-            log.rejected[reason] += 1
-        else:
-            seen.add(whole)
-            yield candidate, text, changes
+        if accepted := accept(source, candidate, seen, log, veto):
+            yield candidate, *accepted
+
+
+def accept(
+    source: Source, candidate: Candidate, seen: Seen, log: Log, veto: Veto | None
+) -> tuple[str, dict[str, Any]] | None:
+    """The candidate realised and added to `seen`, or None if it is rejected and counted."""
+    try:
+        text, changes = realise(source, candidate)
+    except Rejected as rejection:
+        log.rejected[str(rejection)] += 1
+        return None
+    question, pair = source.question, source.text_pair
+    whole = (text, changes.get("question", question), changes.get("text_pair", pair))
+    if whole in seen or whole == (source.text, question, pair):
+        log.rejected["same as the source or another variant"] += 1
+    elif veto and (reason := veto(text)):
+        log.rejected[reason] += 1
+    else:
+        seen.add(whole)
+        return text, changes
+    return None
 
 
 def _check_meaning(source: Source, text: str, candidate: Candidate) -> None:

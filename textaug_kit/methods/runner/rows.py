@@ -1,7 +1,6 @@
 """Runs a method over a table: batches, seeds by row, guards, and distinct variants."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
 from typing import Any
 
 from textaug_kit.datasets.tasks import TASKS, task_of
@@ -9,10 +8,10 @@ from textaug_kit.errors import InputError
 from textaug_kit.languages import NAMES, has_lists
 from textaug_kit.methods.base import Context, NewRow, Source, read_together
 from textaug_kit.methods.catalogue import Method
-from textaug_kit.methods.runner.guard import distinct_variants
+from textaug_kit.methods.runner.guard import Seen, accept
 from textaug_kit.models.pairs import join_pair
 from textaug_kit.protection import phrase_pattern
-from textaug_kit.seeds import derive_seed
+from textaug_kit.seeds import seeds_under
 
 BATCH_ROWS, BATCH_CHARACTERS = 1_000, 2_000_000
 MAX_TEXT_LENGTH = 1_000_000
@@ -53,12 +52,28 @@ def read_sources(
     columns = [_cells(context, name) for name in SOURCE_COLUMNS]
     # A row's seed comes from its text, so its variants do not depend on the rows around it.
     copies: dict[str, int] = {}
+    seed_of, language = seeds_under(context.seed, *seed_parts), context.language
     rows = zip(table["text"].tolist(), wanted, *columns, strict=True)
-    for row, (text, count, *cells) in enumerate(rows):
+    for row, (text, count, label, spans, answers, question, pair) in enumerate(rows):
         copy = copies[text] = copies.get(text, 0) + 1
         if count:
-            seed = derive_seed(context.seed, *seed_parts, copy, text)
-            yield row, Source(text, seed, count, guarded, phrases, *cells, context.language)
+            seed = seed_of(f"{copy}\x1f{text}")
+            yield (
+                row,
+                Source(
+                    text,
+                    seed,
+                    count,
+                    guarded,
+                    phrases,
+                    label,
+                    spans,
+                    answers,
+                    question,
+                    pair,
+                    language,
+                ),
+            )
 
 
 def training_rows(context: Context) -> list[Source]:
@@ -109,14 +124,16 @@ def make_rows(
             row: one for row, one in whole.items() if not (is_guarded and one.guard.is_foreign())
         }
         log.foreign += len(whole) - len(batch)
-        offers = map(iter, fitted(list(batch.values())) if batch else ())
+        offers = fitted(list(batch.values())) if batch else ()
         for (row, source), offer in zip(batch.items(), offers, strict=True):
-            if (first := next(offer, None)) is None:
-                log.untouched += 1
-                continue
-            variants = distinct_variants(source, chain([first], offer), log, veto)
-            for candidate, text, changes in islice(variants, source.wanted):
-                yield NewRow(text, row, candidate.edits, changes)
+            seen: Seen = set()
+            candidate = None
+            for candidate in offer:
+                if accepted := accept(source, candidate, seen, log, veto):
+                    yield NewRow(accepted[0], row, candidate.edits, accepted[1])
+                    if len(seen) == source.wanted:
+                        break
+            log.untouched += candidate is None
 
 
 def _in_batches(sources: Iterable[tuple[int, Source]]) -> Iterator[dict[int, Source]]:
