@@ -42,6 +42,7 @@ def marked(text, language="en"):
         "so good ⟦👍🏽⟧ ⟦:-P⟧ ⟦xD⟧ see ⟦ℹ️⟧ here",
         "ask ⟦Dr. Ida Brandt⟧ at the ⟦Bank of Elwin⟧. Then go",
         "⟦it 's⟧ a `` good '' film -- well ... mostly",
+        "within ⟦5-10 working days⟧ of ⟦Sept. 4⟧, ask ⟦al-Hadi⟧",
         "a plain sentence (with an aside), “quoted” and naïve—really",
         "How To Make The Best Of A Rainy Weekend",
     ],
@@ -71,6 +72,22 @@ def test_what_is_protected(expected):
 )
 def test_each_language_has_its_negations_and_numbers(language, expected):
     assert marked(expected.replace("⟦", "").replace("⟧", ""), language) == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "words"),
+    [
+        ("de", "fünfzig dreißig sechzehn einhundertvier zweitausend zwanzigsten"),
+        ("it", "tredici trenta trentuno settantotto duemila"),
+        ("nl", "zestien veertig achtenzeventig eenentwintig tweehonderd"),
+        ("pl", "dwanaście trzydzieści pięćdziesiąt tysięcy"),
+        ("ru", "двенадцать тридцати пятьдесят восемьсот тысячи"),
+        ("tr", "altıncı dördüncü onbeş"),
+        ("ar", "عشرون مئة وخمسين ثلاثمائة"),
+    ],
+)
+def test_number_words_are_known_by_their_parts(language, words):
+    assert [word for word in words.split() if not protected(word, language=language)] == []
 
 
 def test_phrases_match_whole_words_in_any_case_spacing_and_encoding():

@@ -15,7 +15,7 @@ RULES = (
     "case word_split tfidf_replacement"
 ).split()
 GUARDED = [
-    *("not", "no longer", "12 mg", "4 July 2031", "$3 billion", "21.5°F", "Ida Brandt"),
+    *("not", "no longer", "12 mg", "4 July 2031", "$3 billion", "21.5°F", "£ 30", "Ida Brandt"),
     *("👩🏾‍🚀", "☺️", "🇳🇴", "7️⃣", ";P", "example.dev/a_b", "/usr/local/bin", "~/my-notes"),
     *("`rm old file`", "[home page](index)", "{{ first name }}", "<a href='big house'>", "%2$d"),
     *("snake_case", "lowerCamel", "<% if big %>"),

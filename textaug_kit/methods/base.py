@@ -1,5 +1,6 @@
 """What a method is given, and what it gives back."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -20,7 +21,8 @@ from textaug_kit.words import Words
 
 NO_CHANGES: Mapping[str, Any] = MappingProxyType({})
 _END = itemgetter(1)
-_NEGATION, _SPACE = b"N "
+# In a guard's tags: a negation and its neighbour, or a number and a sign such as "€".
+_TIED = re.compile(rb"N | N|[9n]~|~[9n]")
 
 Veto = Callable[[str], str | None]
 """Gives the reason why a text may not be trained on, if there is one."""
@@ -70,8 +72,7 @@ class Source:
             at
             for at, (start, end) in enumerate(zip(words.starts, [0, *words.ends], strict=False))
             if (start == end or text[start - 1].isspace() or text[start - 1] in "，。、！？")
-            # A negation stays next to its neighbours.
-            and not (tags[2 * at] == _SPACE and _NEGATION in tags[2 * at - 1 : 2 * at + 2])
+            and not _TIED.search(tags, 2 * at - 1, 2 * at + 2)
             and self.is_free(start, start)
         ]
 

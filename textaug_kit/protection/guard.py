@@ -22,9 +22,9 @@ _PHRASES = [
     # Numbers and dates with the small words between them, their units, and the word they count.
     re.compile(
         rb"[9nD](?:(?:[ ~]|[,.](?=[9D])| [fjod] | j f )[9nD])*+(?:(?:[ ~]| [fo] )u)*+"
-        rb"(?:(?<=[9n])(?:[ ~][wChc]| x))?"
+        rb"(?:(?<=[9n])(?:[ ~][wChc]| x)(?: u)?)?"
     ),
-    re.compile(rb"[uC](?<!\.C)[ ~][9nD]"),  # "USD 5", "Room 12"
+    re.compile(rb"[uC](?<!\.C)(?:[ ~][9nD]|(?<=C)\.9)"),  # "USD 5", "Room 12", "Sept. 4"
     # A name. The first word of a sentence starts one only if another capital follows.
     re.compile(rb"[CF](?:(?<=[ ,~'].)|(?<=C)(?= [CF]))(?: F|(?:[ ~]| o | o f )C)*+"),
 ]

@@ -14,7 +14,7 @@ Phrases = regex.Pattern[str] | None
 
 _LETTERS = rf"[\p{{L}}--{UNSPACED}][[\p{{L}}\p{{M}}\u200c\u200d]--[{UNSPACED}\p{{VS}}]]*+"
 # A capital inside a word, as in "iPhone" or "getName", makes it a name or code.
-_PLAIN = rf"(?!\p{{L}}*?\p{{Ll}}\p{{Lu}}){_LETTERS}(?:['’-]{_LETTERS})*+"
+_PLAIN = rf"(?![\p{{L}}'’-]*?\p{{Ll}}['’-]?\p{{Lu}}){_LETTERS}(?:['’-]{_LETTERS})*+"
 _OPENING, _CLOSING = r"""("'“‘„«‹¿¡""", r""".,;:!?…)"'”’“»›।॥،؛؟"""
 _WIDE = "，。、！？；：（）「」『』《》“”‘’…・"  # punctuation that needs no space beside it
 is_plain = regex.compile(rf"{_PLAIN}|{UNSPACED}[{UNSPACED}\p{{M}}]*", regex.V1).fullmatch
