@@ -10,7 +10,6 @@ from textaug_kit.protection.literals import (
 )
 from textaug_kit.protection.meaning import (
     count_negations,
-    keeps_protected,
     may_change_meaning,
     meaning_change,
 )
@@ -26,7 +25,6 @@ __all__ = [
     "count_negations",
     "guard_text",
     "guard_texts",
-    "keeps_protected",
     "may_change_meaning",
     "meaning_change",
     "merge_ranges",

@@ -19,6 +19,8 @@ _NUMBER_WORD = re.compile(rb"n")
 
 def count_negations(text: str, language: str = ENGLISH) -> int:
     """How many negations the text has. "No longer" is one, and so is "wo n't"."""
+    if not may_change_meaning(text, language):
+        return 0
     return len(NEGATION.findall(guard_text(text, language).tags))
 
 
@@ -31,6 +33,10 @@ def _parts(text: str, guard: Guard, pattern: re.Pattern[bytes]) -> list[str]:
 
 def _squeeze(text: str) -> str:
     return "".join(fold(text).split())
+
+
+def _literals(text: str, guard: Guard) -> Counter[str]:
+    return Counter(text[start:end] for start, end in guard.literals)
 
 
 def _numbers(text: str, guard: Guard) -> Counter[str]:
@@ -59,19 +65,15 @@ def meaning_change(
     if len(NEGATION.findall(old.tags)) != len(NEGATION.findall(new.tags)):
         return "changed a negation"
     numbers, new_numbers = _numbers(source, old), _numbers(text, new)
-    literals = Counter(source[start:end] for start, end in old.literals)
-    squeezed = _squeeze(text)
+    literals, squeezed = _literals(source, old), _squeeze(text)
+    # A part may be there in another role: a name that opens a sentence has a capital anyway.
+    unseen = set(_parts(source, old, _KEPT_WORDS)) - set(_parts(text, new, _KEPT_WORDS))
     if (
         numbers - new_numbers
-        or any(text.count(literal) < count for literal, count in literals.items())
-        or any(part not in squeezed for part in set(_parts(source, old, _KEPT_WORDS)))
+        or any(part not in squeezed for part in unseen)
+        or any(text.count(part) < literals[part] for part in literals - _literals(text, new))
         or PLACEHOLDER.findall(source) != PLACEHOLDER.findall(text)
         or (phrases and Counter(phrases.findall(source)) - Counter(phrases.findall(text)))
     ):
         return "lost protected text"
     return "added a number" if new_numbers.keys() - numbers.keys() else None
-
-
-def keeps_protected(source: str, text: str, phrases: Phrases = None) -> bool:
-    """Whether `meaning_change` finds nothing lost."""
-    return meaning_change(source, text, ENGLISH, phrases) != "lost protected text"

@@ -1,6 +1,7 @@
 """Runs a method over a table: batches, seeds by row, guards, and distinct variants."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from textaug_kit.datasets.tasks import TASKS, task_of
@@ -43,9 +44,16 @@ def check_method(method: Method, context: Context) -> None:
 
 
 def read_sources(
-    context: Context, wanted: Sequence[int], *seed_parts: object, guarded: bool = True
+    context: Context, wanted: Sequence[int], *seed_parts: object
 ) -> Iterator[tuple[int, Source]]:
     """The training rows that want variants, each with its position."""
+    for batch in _in_batches(_sources(context, wanted, *seed_parts)):
+        yield from batch.items()
+
+
+def _sources(
+    context: Context, wanted: Sequence[int], *seed_parts: object, guarded: bool = True
+) -> Iterator[tuple[int, Source]]:
     table, protect = context.training, context.protect
     phrases = None if isinstance(protect, bool) else phrase_pattern(protect)
     guarded = guarded and protect is not False
@@ -78,8 +86,7 @@ def read_sources(
 
 def training_rows(context: Context) -> list[Source]:
     """Every training row, as a method sees it."""
-    batches = _in_batches(read_sources(context, [1] * len(context.training)))
-    return [source for batch in batches for source in read_together(list(batch.values()))]
+    return [source for _, source in read_sources(context, [1] * len(context.training))]
 
 
 def _cells(context: Context, name: str) -> list[Any]:
@@ -106,7 +113,7 @@ def make_rows(
             else:
                 yield new
         return
-    sources = read_sources(context, wanted, method.name, attempt, guarded=method.guarded)
+    sources = _sources(context, wanted, method.name, attempt, guarded=method.guarded)
     log = context.log
     if method.copies:
         yield from (NewRow(one.text, row) for row, one in sources for _ in range(one.wanted))
@@ -118,7 +125,6 @@ def make_rows(
             "name them in `protect`."
         )
     for whole in _in_batches(sources):
-        read_together(list(whole.values()))
         # The guard knows only the negations and numbers of the table's language.
         batch = {
             row: one for row, one in whole.items() if not (is_guarded and one.guard.is_foreign())
@@ -137,12 +143,15 @@ def make_rows(
 
 
 def _in_batches(sources: Iterable[tuple[int, Source]]) -> Iterator[dict[int, Source]]:
-    batch, characters = {}, 0
-    for row, source in sources:
-        batch[row] = source
-        characters += len(source.text)
-        if len(batch) == BATCH_ROWS or characters > BATCH_CHARACTERS:
-            yield batch
-            batch, characters = {}, 0
-    if batch:
+    """The sources by position, each batch with its guards."""
+    remaining = iter(sources)
+    while True:
+        batch, characters = {}, 0
+        for row, source in islice(remaining, BATCH_ROWS):
+            batch[row] = source
+            if (characters := characters + len(source.text)) > BATCH_CHARACTERS:
+                break
+        if not batch:
+            return
+        read_together(list(batch.values()))
         yield batch
