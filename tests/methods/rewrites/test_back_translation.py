@@ -9,6 +9,7 @@ import textaug_kit as tk
 from textaug_kit.edits import Span, apply_edits
 from textaug_kit.errors import InputError, ModelError
 from textaug_kit.methods.rewrites import back_translation as method_module
+from textaug_kit.methods.rewrites.partial import strays
 from textaug_kit.models import translation
 from textaug_kit.models.decoding.ctranslate import decode_afresh
 from textaug_kit.models.decoding.fallback import generate
@@ -244,6 +245,19 @@ def test_a_result_that_strays_gives_only_its_synonyms(script):
     new = run("The interest rate is a real problem for us", 3, similarity=0.8)
     assert list(new["text"]) == ["The interest rate is a real issue for us"]
     assert rejected(new) == {"changed a word's meaning": 1}
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "sound"),
+    [
+        ("the fee went up", "the charge went up", True),
+        ("the fee went up", "the fee went down", False),
+        ("a dull , noisy film", "a dull film", False),
+        ("what cards are you taking", "which cards do you take", True),
+    ],
+)
+def test_content_words_must_match_on_both_sides(source, text, sound):
+    assert (not strays(source, text), not strays(text, source)) == (sound, sound)
 
 
 def test_the_tables_language_is_the_source_language(script):

@@ -1,32 +1,25 @@
 """Back-translation: into another language and back."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from itertools import count, zip_longest
 from math import ceil
 
 import regex
-from rapidfuzz.distance import Levenshtein
 
-from textaug_kit.edits import apply_edits
 from textaug_kit.errors import InputError
 from textaug_kit.languages import ENGLISH
-from textaug_kit.methods.base import Context, Proposer, Source
+from textaug_kit.methods.base import Context, Proposer
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.replacing import replace_words
-from textaug_kit.methods.rewrites.by_sentence import Sentence, sentence_by_sentence, sound_rewrites
+from textaug_kit.methods.rewrites.by_sentence import Sentence, sentence_by_sentence
 from textaug_kit.methods.rewrites.match_style import as_prose
-from textaug_kit.methods.substitution.allowed_words import is_synonym, words_with_synonyms
-from textaug_kit.models.language_model import LANGUAGE_MODEL, token_log_probabilities
+from textaug_kit.methods.rewrites.partial import CLITICS, fluent, sound_parts, strays
 from textaug_kit.models.lexicon.frequencies import english_counts
-from textaug_kit.models.lexicon.relations import is_word, lemmas, near_synonyms
+from textaug_kit.models.lexicon.relations import is_word
 from textaug_kit.models.translation import Translator, round_trip
 from textaug_kit.protection import PLACEHOLDER
-from textaug_kit.words import STOP_WORDS, word_list
 
 MAX_BEAMS = 32
-_MOST_NATS_LOST = 4.0  # of a sentence's log-probability
 Route = Sequence[tuple[Translator, Translator]]
 
 _LETTERS = regex.compile(r"\p{L}+")
@@ -37,7 +30,6 @@ _ADDRESS = regex.compile(r"[@#]\w|://|www\.|\S{40}")
 _STAND_IN = regex.compile(r"\bX\d+\b", regex.I)
 # Common in the default pivots, and English words as well, so the lexicon lets them through.
 _FALSE_FRIENDS = frozenset("die den hat war or pour par son ton sur la est pas mit das des".split())
-_CLITICS = frozenset("s t d m ll re ve".split())
 
 
 @register(
@@ -46,7 +38,7 @@ _CLITICS = frozenset("s t d m ll re ve".split())
     kind="rewrite",
     needs=("model",),
     differs="Variants come from pivots and the best beams, not from sampling, and are filtered. "
-    "Of a faulty English result, only the sound replacements of words are kept.",
+    "Of a faulty English result, only the sound changes are kept.",
 )
 def back_translation(
     context: Context,
@@ -64,7 +56,7 @@ def back_translation(
 
     `pivots="de,fr"` goes through each side by side, and "de-fr" through one and then the other.
     If `literal`, an English result may change a content word only for a near-synonym; one that
-    strays further gives only its synonyms, which are put into the source.
+    strays further gives only its sound changes, each put into the source.
     """
     if beams not in range(1, MAX_BEAMS + 1):
         raise InputError(f"beams is a whole number from 1 to {MAX_BEAMS}, not {beams!r}.")
@@ -82,80 +74,32 @@ def back_translation(
 
     def rewrite(sentences: Sequence[Sentence]) -> list[list[str]]:
         # Twice as many beams as variants, since about half are copies or fail a check.
+        least = int(beams) * (1 + 2 * literal)  # Literal results are rarer, and lie deeper.
         widths = [
-            min(MAX_BEAMS, max(int(beams), ceil(2 * sentence.source.wanted / len(routes))))
+            min(MAX_BEAMS, max(least, ceil(2 * sentence.source.wanted / len(routes))))
             for sentence in sentences
         ]
         texts, rejected = [sentence.text for sentence in sentences], context.log.rejected
         by_route = [_travel(route, texts, int(beams), widths, language) for route in routes]
-        results = []
-        for sentence, options in zip(sentences, zip(*by_route, strict=True), strict=True):
-            returns = [one for rank in zip_longest(*options) for one in rank if one]
+        returns = [
+            [one for rank in zip_longest(*options) for one in rank if one]
+            for options in zip(*by_route, strict=True)
+        ]
+        whole = []
+        for sentence, found in zip(sentences, returns, strict=True):
             if literal:
-                returns = [(text, why or _strays(sentence, text)) for text, why in returns]
-            rejected.update(fault for _, fault in returns if fault)
-            whole = [text for text, fault in returns if not fault]
-            parts = _with_synonyms(sentence, [text for text, _ in returns]) if literal else []
-            results.append(whole + parts)
-        return _fluent(context, sentences, results) if literal else results
+                found = [(text, why or strays(sentence.text, text)) for text, why in found]
+            rejected.update(fault for _, fault in found if fault)
+            whole.append([text for text, fault in found if not fault])
+        if not literal:
+            return whole
+        parts = (
+            sound_parts(sentence, [text for text, _ in found])
+            for sentence, found in zip(sentences, returns, strict=True)
+        )
+        return fluent(context, sentences, list(map(list.__add__, whole, parts)))
 
     return sentence_by_sentence(context, rewrite, strength, similarity, entailment)
-
-
-def _content_words(text: str) -> set[str]:
-    return set(_LETTERS.findall(as_prose(text).lower())) - STOP_WORDS - _CLITICS
-
-
-def _strays(sentence: Sentence, text: str) -> str:
-    """Why the text is no literal rewording, if a content word lacks a match on the other side."""
-
-    def match(word: str, other: str) -> bool:
-        own, others = lemmas(word), lemmas(other)
-        return bool(own & others or near_synonyms(word) & others or near_synonyms(other) & own)
-
-    old, new = _content_words(sentence.text), _content_words(text)
-    unmatched = (
-        not any(match(word, other) for other in second - first)
-        for first, second in ((old, new), (new, old))
-        for word in first - second
-    )
-    return "changed a word's meaning" if any(unmatched) else ""
-
-
-def _with_synonyms(sentence: Sentence, texts: Sequence[str]) -> list[str]:
-    """The sentence with the near-synonyms that its translations put in a word's place."""
-    source = Source(sentence.text, guarded=sentence.source.guarded, phrases=sentence.source.phrases)
-    roles, old = words_with_synonyms(source), word_list(source.text)
-    changes: dict[tuple[tuple[int, str], ...], None] = {}
-    for new in map(word_list, texts):
-        found = tuple(
-            (at, word)
-            for step in Levenshtein.opcodes(old, new)
-            if step.tag == "replace"
-            for at, word in enumerate(new[step.dest_start : step.dest_end], step.src_start)
-            if at in roles and is_synonym(word, roles[at])
-        )
-        changes |= dict.fromkeys([found, *((one,) for one in found)])
-    return [apply_edits(source.text, replace_words(source, dict(one))) for one in changes if one]
-
-
-def _fluent(
-    context: Context, sentences: Sequence[Sentence], options: Sequence[list[str]]
-) -> list[list[str]]:
-    """Each sentence's sound rewrites that a language model finds about as likely as the source."""
-    context.log.ran(LANGUAGE_MODEL)
-    rejected, kept = context.log.rejected, []
-    groups = [
-        [one.text, *sound] if (sound := sound_rewrites(one, texts, rejected)) else []
-        for one, texts in zip(sentences, options, strict=True)
-    ]
-    scored = iter(token_log_probabilities([as_prose(text) for group in groups for text in group]))
-    for group in groups:
-        logs = {text: next(scored).log_probabilities.sum() for text in group}
-        fluent = [text for text in group[1:] if logs[text] >= logs[group[0]] - _MOST_NATS_LOST]
-        rejected += Counter({"not fluent enough": len(group[1:]) - len(fluent)})
-        kept.append(sorted(fluent, key=logs.__getitem__, reverse=True))
-    return kept
 
 
 def _read_pivots(pivots: str | Sequence[str] | None, language: str) -> list[list[str]]:
@@ -247,8 +191,8 @@ def _is_untranslated(text: str, source: str, pivot_text: str, language: str) -> 
     borrowed = new & set(_LETTERS.findall(pivot_text.lower()))
     if language != ENGLISH:
         return bool(borrowed)
-    foreign = (word in _FALSE_FRIENDS or not is_word(word) for word in borrowed - _CLITICS)
-    return any(foreign) or not new - _CLITICS <= _english_words()
+    foreign = (word in _FALSE_FRIENDS or not is_word(word) for word in borrowed - CLITICS)
+    return any(foreign) or not new - CLITICS <= _english_words()
 
 
 @cache

@@ -18,11 +18,13 @@ from textaug_kit.methods.rewrites.chat_replies import (
     room_for,
 )
 from textaug_kit.methods.rewrites.match_style import as_prose, wording
+from textaug_kit.methods.rewrites.partial import fluent, sound_parts
 from textaug_kit.models.chat.local import Prompt
 from textaug_kit.words import word_list
 
 MAX_DRAWS = 32  # for one sentence: they are decoded together, so this bounds memory
 _LOCAL_DRAWS = 6
+_SHORT = 10  # words
 _SYSTEM = "You say the same thing in other words."
 # A question and a command, since these are what a chat model is tempted to answer or obey; and a
 # remark, which shows how little needs to change.
@@ -55,7 +57,8 @@ _COMPLIANCE = regex.compile(
     paper="after Dai et al. 2023 (ChatAug)",
     kind="rewrite",
     needs=("English", "model"),
-    differs="Asks for one rewording at a time, of one sentence, and filters the replies.",
+    differs="Asks for one rewording at a time, of one sentence, and filters the replies. Where a "
+    "local model gives too few, single changes of its faulty replies are used.",
 )
 def paraphrase(
     context: Context,
@@ -89,7 +92,10 @@ def paraphrase(
                     context.log.rejected[reason] += 1
                 else:
                     kept[row].append(text)
-        return kept
+        if not (similarity and chat.enforces and context.language == ENGLISH):
+            return kept
+        parts = fluent(context, sentences, list(map(sound_parts, sentences, kept)))
+        return list(map(list.__add__, kept, parts))
 
     return sentence_by_sentence(context, rewrite, strength, similarity, entailment)
 
@@ -110,8 +116,8 @@ def _prompt(sentence: Sentence, takes_turns: bool, least_draws: int) -> Prompt:
         return replace(prompt, system=system)
     if not takes_turns:
         return replace(prompt, banned=_free_runs(sentence, 3))
-    # Once it has opened differently, a chat model finds its own words for the rest.
-    opening = _free_runs(sentence, 2)[:1]
+    # A new opening keeps a chat model from copying a short text, but derails a long one.
+    opening = _free_runs(sentence, 2)[: len(text.split()) <= _SHORT]
     return replace(
         prompt, text=f"Reword: {text}", system=_SYSTEM, examples=_EXAMPLES, banned=opening
     )
