@@ -46,6 +46,11 @@ class Source:
     _guard: Guard | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
+    def marks(self) -> list[Range]:
+        """Where the labelled spans and the answers stand."""
+        return [span[:2] for span in self.spans] + [answer[:2] for answer in self.answers]
+
+    @property
     def guard(self) -> Guard:
         """The text's words, and which of them may be edited or moved."""
         return self._guard or read_together([self])[0].guard
@@ -96,10 +101,11 @@ def read_together(sources: Sequence[Source]) -> Sequence[Source]:
     """Gives rows of one table their guards, many times faster than each would get its own."""
     if sources:
         first, texts = sources[0], [source.text for source in sources]
-        marks = [
-            [mark[:2] for mark in (*source.spans, *source.answers)]
-            for source in (sources if any(one.spans or one.answers for one in sources) else ())
-        ]
+        marks = (
+            [one.marks for one in sources]
+            if any(one.spans or one.answers for one in sources)
+            else ()
+        )
         guards = guard_texts(texts, first.language, first.phrases, marks, first.guarded)
         for source, guard in zip(sources, guards, strict=True):
             source._guard = guard

@@ -10,7 +10,7 @@ from textaug_kit.languages import ENGLISH
 from textaug_kit.methods.base import Draw, Source
 from textaug_kit.models.lexicon.articles import article_for
 from textaug_kit.protection import Range, count_negations, may_change_meaning
-from textaug_kit.words import match_case
+from textaug_kit.words import clusters, match_case
 
 Item = TypeVar("Item")
 _ARTICLES = frozenset(["a", "an", "A", "An", "AN"])
@@ -57,8 +57,8 @@ def delete_words(source: Source, positions: Iterable[int]) -> list[Edit]:
         start, end = words.starts[at], words.ends[at]
         if start > done and text[start - 1] == " ":
             start -= 1
-        elif text[end : end + 1] == " " and (not start or text[start - 1] in ' \t\n(["“'):
-            end += 1
+        elif not start or text[start - 1] in ' \t\n(["“':
+            end += clusters(text[end : end + 2])[:1] == [" "]
         edits.append(Edit(start, end, ""))
         done = end
     return edits

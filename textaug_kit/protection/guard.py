@@ -107,8 +107,9 @@ class _Batch:
 
     def _words_within(self, ranges: Sequence[Range] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each range, the first word that it overlaps and the one after the last."""
-        starts, ends = _pairs(ranges).T
-        return self.ends.searchsorted(starts, "right"), self.starts.searchsorted(ends)
+        pairs = _pairs(ranges)
+        starts, ends = pairs[:, 0], pairs[:, 1]
+        return np.searchsorted(self.ends, starts, "right"), np.searchsorted(self.starts, ends)
 
     def _tag_negations(self) -> None:
         """Tags as N the words of a longer negation, and those with a negating affix."""

@@ -56,7 +56,7 @@ _SIGN_OF_CODE = re.compile(r"[~<>$=|&@#\[{%_\t]|`[^\s`]|```|\w\(|://|    ")
 
 def find_literals(text: str) -> list[Range]:
     """Code, markup, and each run of characters between spaces that is no plain word."""
-    ranges = []
+    ranges: list[Range] = []
     if _SIGN_OF_CODE.search(text):
         ranges += (match.span() for match in _CODE_OR_MARKUP.finditer(text) if match[0])
     for chunk in (_ODD_ASCII_CHUNK if text.isascii() else _CHUNK).finditer(text):

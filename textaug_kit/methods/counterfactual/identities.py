@@ -93,8 +93,7 @@ def _term_finder(terms: Terms) -> Callable[[Source], list[list[Term]]]:
             if term in known and not in_compound and not (is_colour and terms is None):
                 found[len(known[term][0])].append(Term((start, end), *known[term]))
         # A term may have a capital or follow a number, so the usual locks are too wide.
-        marks = [*source.spans, *source.answers] if source.guarded else []
-        kept = [*source.guard.literals, *(mark[:2] for mark in marks)]
+        kept = source.guard.literals + source.marks if source.guarded else []
         return [
             own
             for own in found.values()

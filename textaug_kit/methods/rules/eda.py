@@ -24,6 +24,8 @@ EDA_PAPER = "Wei and Zou 2019"
 AEDA_MARKS = [mark + " " for mark in ".;?:!,"]
 WIDE_AEDA_MARKS = list("。；？：！，")
 
+Operation = Callable[[Source, float], Draw | None]
+
 
 def relatives(source: Source) -> dict[int, tuple[str, ...]]:
     """The inflected synonyms of each free word that has any, by the word's position."""
@@ -75,7 +77,7 @@ def draw_swaps(source: Source, strength: float) -> Draw | None:
         for clause in clauses:
             if len(clause) > 1:
                 pairs += [clause.copy()] * (len(clause) // 2)
-        edits = []
+        edits: list[Edit] = []
         while pairs and len(edits) < 2 * count:
             clause = take(pairs, rng)
             one, other = take(clause, rng), take(clause, rng)
@@ -145,8 +147,7 @@ def deletion(context: Context, strength: float = 0.1) -> Proposer:
 )
 def eda(context: Context, strength: float = 0.1) -> Proposer:
     """Takes synonym, insertion, swap and deletion in turn, one for each variant."""
-    kinds: list[Callable[..., Draw | None]]
-    kinds = [draw_relatives, draw_insertions, draw_swaps, draw_deletions]
+    kinds: list[Operation] = [draw_relatives, draw_insertions, draw_swaps, draw_deletions]
     if context.language != ENGLISH:
         kinds = kinds[2:]
         context.log.note(
@@ -156,7 +157,7 @@ def eda(context: Context, strength: float = 0.1) -> Proposer:
 
     def prepare(source: Source) -> Draw | None:
         operations = cache(lambda kind: kind(source, strength))
-        turns: list[Callable[..., Draw | None]] = []
+        turns: list[Operation] = []
 
         def draw(rng: Random) -> list[Edit]:
             # An operation that has nothing to offer passes its turn on.
