@@ -27,7 +27,7 @@ def attempt(name):
         return [encoder.load_encoder(name).max_tokens, pooling.pooling_of(name).modes[0]]
     except ModelError as error:
         return str(error)
-found = {name: attempt("team/" + name) for name in ("whole", "converted", "pickled")}
+found = {name: attempt("team/" + name) for name in ("whole", "converted", "pickled", "bare")}
 constants.HF_HUB_OFFLINE = True
 for function in (encoder.load_encoder, loading._load_model, pooling.pooling_of):
     function.cache_clear()
@@ -67,8 +67,10 @@ def hub_of(repositories):
         def do_GET(self):
             commit, body = self.answer()
             self.send_response(404 if body is None else 200)
-            self.send_header("X-Repo-Commit", commit)
-            if body is None:
+            is_bare = body is None and "/bare/" in self.path  # as some mirrors answer
+            if not is_bare:
+                self.send_header("X-Repo-Commit", commit)
+            if body is None and not is_bare:
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.send_header("ETag", hashlib.sha1(body or b"").hexdigest())
             self.send_header("Content-Length", str(len(body or b"")))
@@ -97,6 +99,7 @@ def test_models_come_from_the_named_hub_alone_and_then_load_offline(tiny_bert, t
         "whole": {MAIN: whole | settings},
         "converted": {MAIN: pickled, BRANCH: pickled | whole},
         "pickled": {MAIN: pickled},
+        "bare": {MAIN: whole},
     }
     kept = {
         name: value
@@ -113,6 +116,6 @@ def test_models_come_from_the_named_hub_alone_and_then_load_offline(tiny_bert, t
         hub.shutdown()
     assert ran.returncode == 0, ran.stderr.decode()
     found, offline, strays = json.loads(ran.stdout)
-    assert strays == []
+    assert strays == [] and found.pop("bare") == [8, "mean"]
     assert "team/pickled" in (refusal := found.pop("pickled")) and "safetensors" in refusal
     assert found == offline == {"whole": [8, "cls"], "converted": [8, "mean"]}

@@ -50,7 +50,6 @@ def local_first(name: str, read: Callable[[bool], Any]) -> Any:
 def fetch_modules(name: str) -> None:
     """Puts the sentence-transformers files of a hub model, if it has any, beside its config."""
     from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
-    from huggingface_hub.errors import HfHubHTTPError
 
     if Path(name).is_dir():
         return
@@ -63,8 +62,10 @@ def fetch_modules(name: str) -> None:
     def read(local: bool) -> None:
         try:
             hf_hub_download(name, "modules.json", revision=folder.name, local_files_only=local)
-        except HfHubHTTPError as error:
-            if error.response.status_code == 404:
+        except OSError as error:
+            # A mirror's bare 404 comes wrapped in an error about the cache.
+            answer = getattr(error, "response", getattr(error.__cause__, "response", None))
+            if answer is not None and answer.status_code == 404:
                 return
             raise
         patterns = ["*config*.json", "*_Dense/*.safetensors"]
