@@ -18,7 +18,7 @@ GUARDED = [
     *("not", "no longer", "12 mg", "4 July 2031", "$3 billion", "21.5°F", "£ 30", "Ida Brandt"),
     *("👩🏾‍🚀", "☺️", "🇳🇴", "7️⃣", ";P", "example.dev/a_b", "/usr/local/bin", "~/my-notes"),
     *("`rm old file`", "[home page](index)", "{{ first name }}", "<a href='big house'>", "%2$d"),
-    *("snake_case", "\u0301x", "lowerCamel", "<% if big %>"),
+    *("snake_case", "\u0301", "lowerCamel", "<% if big %>"),
 ]
 PLAIN = (
     "the big happy film is quickly nai\u0308ve cafe\u0301s gr\u00f6\u00dfer хоро\u0301ший किताबें "

@@ -58,7 +58,7 @@ def delete_words(source: Source, positions: Iterable[int]) -> list[Edit]:
         if start > done and text[start - 1] == " ":
             start -= 1
         elif not start or text[start - 1] in ' \t\n(["“':
-            end += clusters(text[end : end + 2])[:1] == [" "]
+            end += clusters(text[end : end + 2])[:1] == [" "]  # unless the space carries a mark
         edits.append(Edit(start, end, ""))
         done = end
     return edits

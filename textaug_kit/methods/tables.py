@@ -1,8 +1,8 @@
 """The augmented table: its columns, its weights and its summary."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -59,22 +59,22 @@ def tabulate(
     rows: Sequence[NewRow], name: str, context: Context, *, full_weight: bool = False
 ) -> pd.DataFrame:
     """The new rows with their sources' columns."""
-    sources = [-1 if row.source_id is None else row.source_id for row in rows]
+    texts, source_ids, edits, changes, weights = zip(*rows, strict=True) if rows else [()] * 5
+    sources = np.array([-1 if row is None else row for row in source_ids], int)
     originals = _make_room(context.training)
-    if -1 in sources:  # Nullable types, so that a gap does not turn whole numbers into floats.
+    if None in source_ids:  # Nullable types, so that a gap does not turn whole numbers into floats.
         originals = originals.convert_dtypes(convert_string=False, convert_floating=False)
-    table = originals.reindex(np.array(sources, int)).reset_index(drop=True)
-    table = with_texts(table, [row.text for row in rows])
-    for column in dict.fromkeys(column for row in rows for column in row.changes):
+    table = with_texts(originals.reindex(sources).reset_index(drop=True), list(texts))
+    for column in dict.fromkeys(chain.from_iterable(changes)):
         kept = table[column].tolist() if column in table else [None] * len(rows)
-        cells = [row.changes.get(column, cell) for row, cell in zip(rows, kept, strict=True)]
+        cells = [own.get(column, cell) for own, cell in zip(changes, kept, strict=True)]
         table[column] = pd.Series(cells)
-    shares = Counter(row.source_id for row in rows)
-    table["source_id"] = pd.array([row.source_id for row in rows], dtype="Int64")
+    table["source_id"] = pd.arrays.IntegerArray(sources, sources < 0)
     table["method"] = table.pop("method").fillna(name) if "method" in table else name
-    table["edits"] = pd.Series([list(row.edits) for row in rows], dtype=object)
-    weights = [row.weight or 1 / (1 + shares[row.source_id]) for row in rows]
-    table["weight"] = np.ones(len(rows)) if full_weight else np.array(weights, dtype=float)
+    table["edits"] = np.fromiter(map(list, edits), object, len(rows))
+    given = np.array([weight or 0 for weight in weights], float)
+    shared = 1 / (1 + np.bincount(sources + 1)[sources + 1])
+    table["weight"] = 1.0 if full_weight else np.where(given, given, shared)
     table.attrs = {}
     return table
 

@@ -16,10 +16,11 @@ import string
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, repeat
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import regex
 
 from textaug_kit.languages import ENGLISH, fold, own_and_other_words, vocabulary
@@ -81,15 +82,7 @@ class Tags(dict[str, int]):
     def __missing__(self, piece: str) -> int:
         if len(self) >= MAX_REMEMBERED_TAGS:
             self.clear()
-        if (
-            piece.isascii()
-            and piece.isalpha()
-            and piece.islower()
-            and not self.lists.number_pattern
-        ):
-            tag = self.listed.get(piece, "w")  # most words, and much quicker
-        else:
-            tag = self._word(piece) if piece[:1].isalnum() or piece[:1] == "_" else _gap(piece)
+        tag = self._word(piece) if piece[:1].isalnum() or piece[:1] == "_" else _gap(piece)
         self[piece] = code = ord(tag)
         return code
 
@@ -148,7 +141,12 @@ def tag_text(text: str, known: Tags) -> tuple[np.ndarray, list[str], bytearray]:
         len(edges) + 1, pa.py_buffer(offsets), pa.py_buffer(data)
     ).dictionary_encode()
     distinct, ids = encoded.dictionary.to_numpy(zero_copy_only=False), encoded.indices.to_numpy()
-    tags = np.frombuffer(bytes(map(known.__getitem__, distinct.tolist())), np.uint8)
+    # A word in lower case needs only the lists, unless its language has a pattern for numbers.
+    listed = "".join(map(known.listed.get, distinct.tolist(), repeat("w")))
+    tags = np.frombuffer(bytearray(listed, "ascii"), np.uint8)
+    simple = pc.and_(pc.ascii_is_alpha(encoded.dictionary), pc.ascii_is_lower(encoded.dictionary))
+    rest = ~simple.to_numpy(zero_copy_only=False) | bool(known.lists.number_pattern)
+    tags[rest] = list(map(known.__getitem__, distinct[rest].tolist()))
     return edges, distinct.take(ids[1::2]).tolist(), bytearray(tags.take(ids))
 
 
