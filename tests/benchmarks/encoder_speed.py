@@ -10,6 +10,7 @@ is that of one logistic regression on each side's vectors, over random samples o
 import argparse
 import os
 import time
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -49,6 +50,7 @@ def main():
     parser.add_argument("--model", default="intfloat/e5-base-v2")
     parser.add_argument("--rows", type=int, default=500, help="from each set")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "The number of unique classes")  # Banking77 has 77.
     peer, prompt = (
         SentenceTransformer(options.model, device="cpu"),
         pooling_of(options.model).prompt,

@@ -9,8 +9,6 @@ from typing import Any
 from textaug_kit.models.decoding.conversion import Converted, converted
 from textaug_kit.models.decoding.fallback import generate
 from textaug_kit.models.decoding.jobs import TOP_K, Job, Reply, in_batches
-from textaug_kit.models.decoding.jobs import Search as Search
-from textaug_kit.models.decoding.jobs import end_tokens as end_tokens
 from textaug_kit.models.loading import head_of, load, load_config, load_tokenizer
 from textaug_kit.models.runtime.cache import cached, model_key
 from textaug_kit.models.runtime.precision import device
