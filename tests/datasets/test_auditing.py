@@ -1,11 +1,8 @@
 import math
 
 import pandas as pd
-from hypothesis import given
-from hypothesis import strategies as st
 
 from textaug_kit.datasets import audit, fingerprint
-from textaug_kit.datasets.overlap import shares_words
 from textaug_kit.edits import Edit
 
 
@@ -49,16 +46,6 @@ def test_records_reveal_a_shared_source_but_equal_ids_do_not():
     train = variant("large red bus", Edit(0, 3, "large"))
     assert audit(train, variant("big red coach", Edit(8, 11, "coach"))).near_overlap == 1
     assert audit(train, variant("one old coach", Edit(8, 11, "coach"))).near_overlap == 0
-
-
-SETS = st.lists(st.sets(st.sampled_from("abcdefg")), max_size=8)
-
-
-@given(SETS, SETS)
-def test_similar_word_sets_match_a_search_of_all_pairs(mine, theirs):
-    expected = [any(a and len(a & b) / len(a | b) >= 0.8 for b in theirs) for a in mine]
-    texts = [[" ".join(sorted(words)) for words in side] for side in (mine, theirs)]
-    assert shares_words(*texts).tolist() == expected
 
 
 def test_fingerprint_follows_texts_labels_and_spans():

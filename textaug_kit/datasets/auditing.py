@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from textaug_kit.datasets.cells import cell_text, counted, is_blank, listing, to_json
+from textaug_kit.datasets.copies import copy_links
 from textaug_kit.datasets.loading import as_table
-from textaug_kit.datasets.overlap import shares_source, shares_words
+from textaug_kit.datasets.shared_sources import shares_source
 from textaug_kit.datasets.tags import spans_overlap
-from textaug_kit.datasets.tasks import task_of
+from textaug_kit.datasets.tasks import TASKS, task_of
 from textaug_kit.words import text_key
 
 IMBALANCED = 3  # the ratio of class sizes from which it is worth a sentence
@@ -42,14 +43,13 @@ class Audit:
     unmarked_rows: int
     overlapping_spans: int
     blank_questions: int
+    near_copies: int
 
     def findings(self) -> list[str]:
         """A plain sentence for each thing that deserves a look. Clean data has none."""
-        group, groups, member = (
-            ("type", "types", "mention") if self.task == "entities" else ("class", "classes", "row")
-        )
+        task = TASKS[self.task]
+        group, groups, member = task.group, task.groups, task.member
         asked = self.task == "questions"
-        marks = {"entities": "set of spans", "questions": "set of answers"}.get(self.task, "label")
         sentences = [
             f"{counted(count, one, many)} {rest}."
             for count, one, many, rest in (
@@ -61,10 +61,11 @@ class Audit:
                     "rows repeat",
                     f"an earlier {'question on the same passage' if asked else 'text'}",
                 ),
+                (self.near_copies, "row is", "rows are", "nearly the same as another row"),
                 (self.blank_questions, "row has", "rows have", "no question"),
                 (asked and self.unmarked_rows, "question has", "questions have", "no answer"),
                 (self.overlapping_spans, "row has", "rows have", "spans that overlap"),
-                (len(self.conflicts), "text has", "texts have", f"more than one {marks}"),
+                (len(self.conflicts), "text has", "texts have", f"more than one {task.answer}"),
                 (
                     len(self.one_row_classes),
                     f"{group} has",
@@ -81,8 +82,7 @@ class Audit:
                     self.near_overlap,
                     "training row is",
                     "training rows are",
-                    "nearly the same as a test text. Formulaic texts can be, but if the data "
-                    "was augmented before it was split, test scores will be too high",
+                    "nearly the same as a test text",
                 ),
                 (
                     len(self.test_only_classes),
@@ -121,9 +121,12 @@ def audit(data: Any, test: Any = None) -> Audit:
     classes = dict(counts)
     test_keys = set(_keys(held_out)) - {""}
     same = np.array([key in test_keys for key in keys], dtype=bool)
-    near = np.zeros_like(same)
-    if test_keys:
-        near = shares_words(texts, held_out["text"].tolist()) | shares_source(table, held_out)
+    codes, links = copy_links([*texts, *held_out["text"]])
+    own, tested = codes[: len(texts)], codes[len(texts) :]
+    near = np.isin(own, np.r_[tested, links[np.isin(links, tested).any(axis=1)].ravel()])
+    near = (near & np.array(keys, dtype=bool)) | shares_source(table, held_out)
+    spellings = pd.Series(keys, dtype=object).groupby(own).transform("nunique").to_numpy()
+    copied = np.isin(own, links[np.isin(links, own).all(axis=1)]) | (spellings > 1)
     return Audit(
         rows=len(table),
         class_counts=pd.Series(
@@ -145,6 +148,7 @@ def audit(data: Any, test: Any = None) -> Audit:
         distinct_texts=len(set(keys) - {""}),
         unmarked_rows=labels.count(()),
         overlapping_spans=sum(map(spans_overlap, table["spans"])) if "spans" in table else 0,
+        near_copies=int(copied.sum()),
         blank_questions=questions.count(""),
     )
 
@@ -152,7 +156,8 @@ def audit(data: Any, test: Any = None) -> Audit:
 def _classes(table: pd.DataFrame, task: str) -> list[Any]:
     if task == "entities":
         return [span.type for spans in table.get("spans", ()) for span in spans]
-    return [label for label in _labels(table, "classification") if label is not None]
+    labels = [label for label in _labels(table, "classification") if label is not None]
+    return [name for names in labels for name in names] if task == "multilabel" else labels
 
 
 def _labels(table: pd.DataFrame, task: str) -> list[Any]:

@@ -82,6 +82,17 @@ def task_of(table: pd.DataFrame) -> str:
     return "pairs" if "text_pair" in table else "classification"
 
 
+def looks_like_scores(labels: pd.Series) -> bool:
+    """Whether the labels are many numbers, not all whole. Ratings in half stars are few enough.
+
+    >>> looks_like_scores(pd.Series(range(30)) / 7), looks_like_scores(pd.Series(range(11)) / 2)
+    (True, False)
+    """
+    spelt = pd.Series(labels.dropna().unique(), dtype=object).astype(str).str.replace(",", ".")
+    numbers = pd.to_numeric(spelt, errors="coerce")
+    return bool(len(spelt) > 11 and numbers.notna().mean() > 0.9 and (numbers % 1 > 0).any())
+
+
 def for_task(table: pd.DataFrame, task: str) -> pd.DataFrame:
     """The table with any column that would ask for another task renamed to `unused_…`.
 
@@ -93,6 +104,9 @@ def for_task(table: pd.DataFrame, task: str) -> pd.DataFrame:
         raise unknown("task", task, TASKS)
     if missing := [name for name in TASKS[task].columns if name not in table]:
         raise InputError(f"The task {task!r} needs a column {missing[0]!r}, which the data lacks.")
+    if task == "classification" and task_of(table) in ONE_LABEL:
+        # A categorical column is taken as classes, even if its values look like scores.
+        table = table.astype({"label": "category"}) if looks_like_scores(table["label"]) else table
     rivals = [] if task == "questions" else ["answers"]
     if task == "entities":
         rivals += USUAL_NAMES["label"]
