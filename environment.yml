@@ -19,13 +19,16 @@ dependencies:
   - pandas
   - pyarrow
   - pyyaml
+  - ruamel.yaml
   - openpyxl
   - platformdirs
   - regex
   # Learning and measuring
   - scipy>=1.15
   - scikit-learn
-  - joblib
+  - joblib>=1.5
+  - psutil
+  - cachetools
   - threadpoolctl
   - nltk
   - sacrebleu
@@ -40,5 +43,7 @@ dependencies:
   - spacy-model-en_core_web_sm
   - pip:
       - chardet>=7.8
-      - ctranslate2
+      - ctranslate2>=4.6,<5
+      - icu4py>=1.2
+      - pycld2>=0.42
       - symspellpy

@@ -16,7 +16,7 @@ import textaug_kit as tk
 from textaug_kit.display.verdicts import points
 from textaug_kit.experiment import runs
 from textaug_kit.experiment.planning import plan
-from textaug_kit.study import as_list
+from textaug_kit.experiment.settings import as_list
 
 
 def read_set(folder: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame | None]:

@@ -5,7 +5,7 @@ from bs4 import BeautifulSoup
 import textaug_kit as tk
 from textaug_kit import batch
 from textaug_kit.cli import main
-from textaug_kit.display.index import index_page
+from textaug_kit.display.report.index import Entry, index_page
 
 SETTINGS = "defaults: {quick: true, methods: [swap], sizes: 40, repeats: 2, jobs: 1}\n"
 
@@ -36,8 +36,9 @@ def test_each_entry_gets_a_report_and_a_failure_loses_no_other(file, monkeypatch
     )
     report = file.parent / "out" / page.a["href"]
     assert page.a.text == "../<i>" and report.exists() and "out of memory" in page.text
+    assert "Use the fast" in page.text and "../index.html" in report.read_text(encoding="utf-8")
     verdicts = pd.read_csv(report.with_name("verdicts.csv"))
-    assert set(verdicts["size"]) == {30} and f"{100 * verdicts.baseline_score[0]:.1f}" in page.text
+    assert set(verdicts["size"]) == {30} and f"{100 * verdicts.baseline_score[1]:.1f}" in page.text
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_each_entry_gets_a_report_and_a_failure_loses_no_other(file, monkeypatch
     [
         ("{a: {data: a.csv}, b: {data: b.csv}}", "report 'b'.*b.csv"),
         ("{a: {data: a.csv, sises: 3}}", "Did you mean 'sizes'"),
-        ("{a: {data: a.csv}, a: {data: a.csv}}", "twice"),
+        ("{a: {data: a.csv}, a: {data: a.csv}}", "duplicate key"),
         ("{a: {data: a.csv}, A: {data: a.csv}}", "share a folder"),
         ("{a: a.csv}", "needs settings"),
         ("[a.csv]", "needs `reports:`"),
@@ -60,13 +61,9 @@ def test_every_entry_is_checked_before_any_runs(file, reports, cause):
 
 
 def test_the_index_keeps_a_networks_baseline_apart():
-    verdicts = pd.DataFrame(
-        {
-            "method": ["duplicate", "tmix"],
-            "baseline": ["none", "plain_network"],
-            "baseline_score": [0.6, 0.8],
-        }
-    ).assign(size=100, gain=0.0, low=-0.01, high=0.01, verdict="no detectable effect")
-    page = BeautifulSoup(index_page({"a": ("a.html", verdicts)}), "html.parser")
-    *_, baseline, tmix = (cell.text for cell in page.find_all("td"))
-    assert baseline == "60.0" and "over a plain network's 80.0" in tmix
+    verdicts = pd.DataFrame({"method": ["eda", "tmix"], "baseline": ["none", "plain_network"]})
+    verdicts = verdicts.assign(learner="tfidf", size=100, baseline_score=0.6, verdict="failed")
+    card = {"advice": ["Use it."], "scores": {"headline": "macro_f1"}}
+    page = BeautifulSoup(index_page({"a": Entry("a.html", card, verdicts)}), "html.parser")
+    assert [row.find_all("td")[1].text for row in page.tbody] == ["tfidf", "a small transformer"]
+    assert "Use it." in page.text and "macro-F1" in page.text

@@ -9,7 +9,7 @@ from textaug_kit.cli import main
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = {
-        "body": ['She said "fine", 3/5 to the big shop', "=1+1 red green blue"],
+        "body": ['She said "fine", 3/5 to the big shop', "=1+1 and then red green blue"],
         "stars": ["007", "NA"],
     }
     pd.DataFrame(rows).to_csv("two.csv", index=False)

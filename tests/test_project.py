@@ -14,11 +14,12 @@ from textaug_kit import fetching
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "textaug_kit"
 LAYERS = [
-    "drafts edits errors languages protection seeds words",
+    "drafts edits errors languages protection processes seeds words",
     "datasets models",
+    "learners",
     "methods metrics",
     "experiment fetching sampler",
-    "display study notebook_runs",
+    "display notebook_runs",
     "report batch cli __init__",
 ]
 

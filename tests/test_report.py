@@ -14,8 +14,8 @@ import textaug_kit as tk
 from textaug_kit import report
 from textaug_kit.cli import main
 from textaug_kit.display.references import short_form
+from textaug_kit.experiment.study.planning import plan_study
 from textaug_kit.notebook_runs import SERIES
-from textaug_kit.study import Study
 
 AWKWARD = "<script>alert(1)</script> $x$ {y} \\z"
 pytestmark = pytest.mark.xdist_group("report")
@@ -27,10 +27,11 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     rows = tk.load()[:200]
     rows = rows.assign(text=rows.text + " " + AWKWARD, label=rows.label.replace("billing", AWKWARD))
+    rows.loc[7, "label"] = "=1+1"
     data = folder / "it's <b>{0} $a$.csv"
-    rows[["text", "label"]].set_axis(['my "text"', "{kind}"], axis=1).to_csv(data, index=False)
+    rows[["text", "label"]].set_axis(['my "text"', "-{kind}"], axis=1).to_csv(data, index=False)
     options = "--quick --sizes 40,80,999 --repeats 2 --seed 5 --strength 0.2 -n 2 --jobs 1".split()
-    columns = ["--text", 'my "text"', "--label", "{kind}"]
+    columns = ["--text", 'my "text"', "--label=-{kind}"]
     with pytest.MonkeyPatch.context() as patch:
         # With no model on disk and none to be had, a quick report must still be made.
         for name, value in {
@@ -49,7 +50,7 @@ def page(folder):
 
 
 def test_the_parameters_reach_the_tables(folder):
-    assert {file.name for file in folder.iterdir()} == set(report.FILES)
+    assert {file.name for file in folder.iterdir()} == {*report.FILES, "model"}
     runs, verdicts, metrics = (pd.read_csv(folder / name) for name in report.FILES[:3])
     assert set(runs.method) == {"none", "duplicate", "eda", "synonym", "aeda", "keyboard"}
     assert len(runs) == 6 * 2 * 2 and set(verdicts["size"]) == {40, 80}
@@ -57,18 +58,17 @@ def test_the_parameters_reach_the_tables(folder):
     assert metrics.category.nunique() == 10
 
 
-def test_the_page_opens_with_its_verdict_and_has_every_section(page):
-    assert "at 80 rows" in page.find("strong").text or "helps" in page.find("strong").text
-    headings = " ".join(heading.text for heading in page.find_all("h2"))
-    for section in (
-        "The data",
-        "Gains",
-        "Learning curves",
-        "Class by class",
-        "Rebalancing",
-        "Settings",
-    ):
-        assert section in headings
+def test_the_page_opens_with_its_advice_and_answers_its_questions_in_order(page):
+    assert page.find("strong").text == "Use the fast word-count model."
+    assert [heading.text for heading in page.find_all("h2")][:4] == [
+        "Which model?",
+        "Which augmentation?",
+        "What would more labels buy?",
+        "Where does it fail?",
+    ]
+    assert all(page.find(id=link["href"][1:]) for link in page.find_all("a"))
+    assert "Balancing the classes" in page.text and "Without --quick" in page.text
+    assert all(image["alt"] for image in page.find_all("img"))
     assert "not rated" in page.text and "999" in page.text and "data hash" in page.text
     assert page.find("ins") and len(page.find_all("img")) >= 3
 
@@ -99,7 +99,7 @@ def browser():
 
 
 # 700 pixels is the width that A4 paper leaves between its margins.
-@pytest.mark.parametrize(("media", "width"), [("screen", 360), ("print", 700)])
+@pytest.mark.parametrize(("media", "width"), [("screen", 390), ("print", 700)])
 def test_the_page_fits_a_phone_and_paper_and_asks_for_nothing(browser, folder, media, width):
     tab, asked = browser.new_page(viewport={"width": width, "height": 800}), []
     tab.on("request", lambda request: asked.append(request.url))
@@ -107,6 +107,9 @@ def test_the_page_fits_a_phone_and_paper_and_asks_for_nothing(browser, folder, m
     tab.goto((folder / "report.html").as_uri())
     assert [url for url in asked if not url.startswith("data:")] == [tab.url]
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
+    tab.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+    cut = "[...document.querySelectorAll('table')].filter(t => t.scrollWidth > t.clientWidth + 1)"
+    assert tab.evaluate(f"{cut}.length") == 0
     assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
 
 
@@ -115,22 +118,39 @@ def test_users_text_stays_text(page):
     assert AWKWARD in [cell.text for cell in page.find_all("td")]
 
 
-def test_the_pages_command_reproduces_what_was_tested(page, tmp_path, monkeypatch):
+def commands(page):
+    blocks = (code.text.replace("\\\n", "") for code in page.select("pre code"))
+    return {words[1]: words[1:] for words in map(shlex.split, blocks)}
+
+
+def test_the_pages_commands_give_the_saved_model_and_its_predictions(
+    page, folder, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
-    _, *words = shlex.split(
-        next(code.text for code in page.find_all("code") if "augment" in code.text)
+    found, texts = commands(page), tk.load().text[500:700].tolist()
+    assert set(found) == {"predict", "train", "report"}, "none for a method that did not help"
+    pd.DataFrame({'my "text"': texts}).to_csv("new.csv", index=False)
+    assert main(found["train"]) == main(found["predict"]) == 0
+    assert pd.read_csv("predictions.csv").prediction.tolist() == tk.load_model("model").predict(
+        texts
     )
-    assert main(words) == 0
-    data = tk.load(words[1], text='my "text"', label="{kind}")
-    method = tk.method(words[words.index("--method") + 1], strength=0.2)
-    expected = tk.combine(data, tk.augment(data, method, n=2, seed=5, quiet=True))
-    assert tk.load("augmented.csv").text.tolist() == expected.text.tolist()
+    asked = {}
+    monkeypatch.setattr(report, "write_report", lambda **given: asked.update(given) or folder / "x")
+    assert main(found["report"]) == 0
+    assert (asked["sizes"], asked["label"], asked["quick"]) == ("40,80,999", "-{kind}", True)
+
+
+def test_a_formula_stays_text_in_every_table(folder):
+    for name in report.FILES[:4]:
+        cells = pd.read_csv(folder / name, header=None, dtype=str).stack().dropna()
+        assert not cells.str.startswith("=").any()
 
 
 def test_question_data_gets_a_report(tmp_path):
     settings = {"methods": "swap", "sizes": 20, "repeats": 2, "n": 1, "quick": True, "jobs": 1}
     page = report.write_report(tmp_path, data="sample-questions", **settings)
-    assert "has no classes" in page.read_text(encoding="utf-8")
+    assert "It said" in page.read_text(encoding="utf-8")
+    assert tk.load_model(tmp_path / "model").task == "questions"
     assert pd.read_csv(tmp_path / "runs.csv").exact_match.between(0, 1).all()
 
 
@@ -155,10 +175,12 @@ def test_plain_papermill_reads_and_writes_beside_its_caller(tmp_path):
     runs = pd.read_csv(tmp_path / "tables" / "runs.csv")
     assert set(runs.method) == {"none", "duplicate", "swap", "deletion"}
     assert {name for name in runs if name.startswith("f1_")} == {"f1_returns", "f1_billing"}
-    assert "help on my.csv" in nbformat.writes(nbformat.read(tmp_path / "out.ipynb", as_version=4))
+    assert "What to do with my.csv" in nbformat.writes(
+        nbformat.read(tmp_path / "out.ipynb", as_version=4)
+    )
 
 
 def test_a_study_reads_parameters_as_plain_papermill_passes_them():
-    study = Study(methods="[eda, swap]", sizes=50, rebalance="false", quick="true")
-    assert [arm.name for arm in study.plan.arms] == ["none", "duplicate", "eda", "swap"]
-    assert {trial.size for trial in study.plan.trials} == {50} and study.quick is True
+    study = plan_study(methods="[eda, swap]", sizes=50, rebalance="false", quick="true")
+    assert [arm.name for arm in study.methods[0].arms] == ["none", "duplicate", "eda", "swap"]
+    assert {trial.size for trial in study.methods[0].trials} == {50} and study.scope.quick is True

@@ -18,6 +18,9 @@ __version__ = "0.1.0"
 _ON_FIRST_USE = {
     "TextAugmenter": "sampler",
     "compare": "experiment.comparison",
+    "train": "experiment.model",
+    "load_model": "experiment.model",
+    "list_learners": "learners.catalogue",
     "score": "experiment.scorecard.score",
     "list_metrics": "metrics",
     "show_diff": "display.diffs",

@@ -1,5 +1,6 @@
 """Reports for several data sets from one YAML file, and a page that compares them."""
 
+import json
 import os
 import re
 import sys
@@ -8,14 +9,15 @@ from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
-import yaml
+from ruamel.yaml import YAML, YAMLError
 
-from textaug_kit.display.index import index_page
+from textaug_kit.display.report.index import Entry, index_page
 from textaug_kit.drafts import drafted
 from textaug_kit.errors import InputError, KitError, unknown
+from textaug_kit.experiment.model import CARD
 from textaug_kit.report import check_report, write_report
 
-_PATHS = ("data", "test", "unlabelled", "ratings")
+_PATHS = ("data", "test", "unlabelled", "descriptions", "ratings")
 
 
 def write_batch(file: str | os.PathLike[str], out: str | os.PathLike[str] = "reports") -> Path:
@@ -30,39 +32,32 @@ def write_batch(file: str | os.PathLike[str], out: str | os.PathLike[str] = "rep
             check_report(root / folders[name], settings)
         except InputError as error:
             raise InputError(f"{file}, report {name!r}: {error}") from None
-    found: dict[str, tuple[str, pd.DataFrame | str]] = {}
+    found: dict[str, Entry | str] = {}
     for name, settings in entries.items():
         print(f"Report {len(found) + 1} of {len(entries)}: {name}", file=sys.stderr)
         link = f"{quote(folders[name])}/report.html"
         try:
-            page = write_report(root / folders[name], **settings)
-            found[name] = link, pd.read_csv(page.with_name("verdicts.csv"))
+            page = write_report(root / folders[name], index="../index.html", **settings)
+            card = json.loads((page.parent / "model" / CARD).read_bytes())
+            found[name] = Entry(link, card, pd.read_csv(page.with_name("verdicts.csv")))
         except KitError as error:
-            found[name] = link, str(error)
+            found[name] = str(error)
     with drafted(index := root / "index.html") as draft:
         draft.write_text(index_page(found), encoding="utf-8")
-    if failed := [name for name, (_, outcome) in found.items() if isinstance(outcome, str)]:
+    if failed := [name for name, outcome in found.items() if isinstance(outcome, str)]:
         raise KitError(
             f"No report for {', '.join(failed)}; {index} says why, and links the others."
         )
     return index
 
 
-class _Loader(yaml.SafeLoader):
-    """YAML lets a repeated key replace the first, which here would lose a report."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        keys = [key.value for key, _ in node.value]
-        if repeated := [key for key in keys if keys.count(key) > 1]:
-            raise yaml.YAMLError(f"{repeated[0]!r} appears twice")
-        return super().construct_mapping(node, deep)
-
-
 def read_batch(file: Path) -> dict[str, dict[str, Any]]:
     """Each report's settings by name. Paths count from the YAML file's own folder."""
     try:
-        content = yaml.load(file.read_bytes(), _Loader)
-    except (OSError, yaml.YAMLError) as error:
+        content = YAML(typ="safe").load(
+            file.read_bytes()
+        )  # Unlike PyYAML, it refuses a repeated key.
+    except (OSError, YAMLError) as error:
         raise InputError(f"Cannot read {file}: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict) or not isinstance(content.get("reports"), dict):
         raise InputError(
@@ -81,11 +76,18 @@ def read_batch(file: Path) -> dict[str, dict[str, Any]]:
             )
         settings = entries[str(name)] = defaults | own
         for key in filter(settings.get, _PATHS):
-            beside = file.parent / Path(str(settings[key])).expanduser()
-            # What is neither there nor like a path may be the name of a public set.
-            if beside.exists() or beside.suffix:
-                settings[key] = str(beside)
+            settings[key] = _beside(file, settings[key])
     return entries
+
+
+def _beside(file: Path, source: Any) -> Any:
+    if isinstance(source, dict):
+        return {name: _beside(file, one) for name, one in source.items()}
+    if isinstance(source, list):
+        return [_beside(file, one) for one in source]
+    beside = file.parent / Path(str(source)).expanduser()
+    # What is neither there nor like a path may be the name of a public set.
+    return str(beside) if beside.exists() or beside.suffix else source
 
 
 def _folder_names(names: list[str]) -> dict[str, str]:

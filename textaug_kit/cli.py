@@ -3,19 +3,26 @@
 import argparse
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
 import pandas as pd
 
 import textaug_kit as tk
-from textaug_kit.datasets import check_writable, load_texts
+from textaug_kit.datasets import check_writable, read_chunks
+from textaug_kit.datasets.saving import can_save_parts, save_parts
 from textaug_kit.errors import InputError, KitError
+from textaug_kit.experiment.inputs import Inputs, LoadOptions
+from textaug_kit.experiment.settings import Design, Execution, Scope, share_out
 from textaug_kit.methods import as_method
 from textaug_kit.methods.runner.streaming import augment_to_file
 
-READING = ("text", "label", "format", "task")
+_SETTINGS = {
+    one.name: one for record in (Inputs, Scope, Design, Execution) for one in fields(record)
+}
+_READING = " ".join(one.name for one in fields(LoadOptions))
 
 
 class _Parser(argparse.ArgumentParser):
@@ -42,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=tk.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(run: Any) -> argparse.ArgumentParser:
+    def command(run: Any, settings: str = "") -> argparse.ArgumentParser:
         # An option that is left out is not passed on, so each default stands in one place.
         sub = commands.add_parser(
             run.__name__.strip("_"),
@@ -52,52 +59,47 @@ def _parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         sub.set_defaults(run=run)
+        amount = sub.add_mutually_exclusive_group() if "rebalance" in settings else sub
+        for one in map(_SETTINGS.__getitem__, settings.split()):
+            about, flag = one.metadata, f"{'-' if len(one.name) == 1 else '--'}{one.name}"
+            how = {"type": about["parse"], "metavar": about["metavar"]}
+            how |= {"action": "append"} if one.name == "test" and run is _report else {}
+            how = {"action": "store_true"} if one.default is False else how
+            (amount if one.name in ("n", "rebalance") else sub).add_argument(
+                flag, help=about["help"], **how
+            )
         return sub
 
-    report, augment, score = command(_report), command(_augment), command(_score)
-    report.add_argument(
-        "data",
-        nargs="?",
-        default=None,
-        metavar="DATA",
-        help="a labelled file, or a set's name (the bundled sample)",
+    making = f"{_READING} unlabelled descriptions language group strength n rebalance seed"
+    comparing = "test methods sizes repeats learner headline ratings quick jobs scheduler"
+    report, augment = command(_report, f"{making} {comparing}"), command(_augment, making)
+    train, predict = (
+        command(_train, f"{making} learner headline"),
+        command(_predict, "text format encoding sheet"),
     )
-    augment.add_argument("data", metavar="DATA", help="a file, or a set's name")
+    score = command(_score, f"{_READING} test ratings language quick seed")
+    data = _SETTINGS["data"].metadata["help"]
+    report.add_argument("data", nargs="?", default=None, metavar="DATA", help=data)
+    report.add_argument("--out", metavar="DIR", help="where to write (report)")
+    for sub, method in (
+        (augment, "eda"),
+        (train, "none, or auto given unlabelled texts or descriptions"),
+    ):
+        sub.add_argument("data", metavar="DATA", help="a file, or a set's name")
+        sub.add_argument("--method", metavar="NAME", help=f"see `textaug-kit list` ({method})")
+        sub.add_argument(
+            "--protect", action="append", metavar="PHRASE", help="keep it whole; may be repeated"
+        )
+    train.add_argument(
+        "--balance", metavar="WAY", help="class_weights (default), threshold or none"
+    )
+    train.add_argument("--out", metavar="DIR", required=True, help="the model's folder")
+    predict.add_argument("model", metavar="MODEL", help="a folder from train, or a report's model/")
+    predict.add_argument("file", metavar="FILE", help="the texts, in any format that load reads")
+    for sub in (augment, predict):
+        sub.add_argument("--out", metavar="FILE", required=True, help="its ending sets the format")
     score.add_argument("augmented", metavar="AUGMENTED", help="a table of new rows, from any tool")
     score.add_argument("--original", metavar="DATA", required=True, help="what it was made from")
-    for sub in (report, augment, score):
-        sub.add_argument(
-            "--text", metavar="COL", help="the text column: a name, or a position from 0"
-        )
-        sub.add_argument("--label", metavar="COL", help="the label column")
-        sub.add_argument("--format", help="the file's format, if its name does not tell")
-        sub.add_argument("--task", help="classification or entities, for data that has both")
-        sub.add_argument("--seed", type=int, metavar="N", help="decides all chance (0)")
-    for sub in (report, augment):
-        sub.add_argument("--strength", type=float, metavar="X", help="the share of words touched")
-        sub.add_argument("--unlabelled", metavar="FILE", help="texts without labels, to learn from")
-        amount = sub.add_mutually_exclusive_group()
-        amount.add_argument("-n", type=int, metavar="N", help="variants of each row (4)")
-        amount.add_argument("--rebalance", action="store_true", help="level the classes instead")
-    for sub in (report, score):
-        sub.add_argument("--test", metavar="FILE", help="labelled rows to test on (held-out folds)")
-        sub.add_argument("--ratings", metavar="FILE", help="people's ratings of the new rows")
-        sub.add_argument("--quick", action="store_true", help="no pretrained model, no network")
-
-    report.add_argument("--methods", metavar="A,B", help="such as eda,synonym:strength=0.2")
-    report.add_argument("--sizes", metavar="100,200", help="training sizes (100, 500 and all rows)")
-    report.add_argument("--repeats", type=int, metavar="N", help="samples at each size (5)")
-    report.add_argument(
-        "--learner", metavar="NAME", help="tfidf (default), embedding, finetune[_top]"
-    )
-    report.add_argument("--jobs", type=int, metavar="N", help="processes to use (all cores)")
-    report.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler to run on")
-    report.add_argument("--out", metavar="DIR", help="where to write (report)")
-    augment.add_argument("--method", metavar="NAME", help="see `textaug-kit list` (eda)")
-    augment.add_argument(
-        "--protect", action="append", metavar="PHRASE", help="keep it whole; may be repeated"
-    )
-    augment.add_argument("--out", metavar="FILE", required=True, help="its ending sets the format")
     score.add_argument("--out", metavar="FILE", help="also write the long table here")
 
     batch = command(_batch)
@@ -109,71 +111,108 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _load(source: str, options: dict[str, Any]) -> pd.DataFrame:
-    table = tk.load(source, **{name: options[name] for name in READING if name in options})
-    for note in table.attrs.get("notes", ()):
+def _inputs(options: dict[str, Any], out: str | None = None) -> Inputs:
+    """Takes the options that name files out of the others, and reads the data."""
+    names = [one.name for one in fields(Inputs) if one.name in options]
+    (inputs,) = share_out({name: options.pop(name) for name in names}, Inputs)
+    if out:
+        _check_output(out, *inputs.paths)
+    _tell(inputs.notes)
+    return inputs
+
+
+def _tell(notes: Sequence[str]) -> None:
+    for note in notes:
         print(note, file=sys.stderr)
-    return table
 
 
-def _check_output(out: str, *inputs: str | None) -> None:
+def _check_output(out: str, *inputs: str) -> None:
     check_writable(out)
     target = Path(out).expanduser()
-    for source in (Path(source).expanduser() for source in inputs if source):
+    for source in (Path(source).expanduser() for source in inputs):
         if target.exists() and source.exists() and target.samefile(source):
             raise InputError(f"--out would overwrite the input {source}; choose another file.")
 
 
+def _with_strength(method: Any, options: dict[str, Any]) -> Any:
+    if "strength" not in options:
+        return method
+    return as_method(method or "auto").with_settings(strength=options.pop("strength"))
+
+
 def _report(**options: Any) -> None:
-    """Find out which augmentation helps on a labelled file."""
+    """Find out which model and which augmentation to use on a labelled file."""
     from textaug_kit.report import write_report
 
-    print(f"Wrote {write_report(**options)}")
+    page = write_report(**options)
+    print(*tk.load_model(page.with_name("model")).card["advice"], f"\nWrote {page}")
 
 
-def _augment(data: str, out: str, method: str = "eda", **options: Any) -> None:
+def _augment(out: str, method: str = "eda", rebalance: bool = False, **options: Any) -> None:
     """Write the originals and their new rows, with the weights to train on."""
-    _check_output(out, data, options.get("unlabelled"))
-    chosen = as_method(method)
-    if "strength" in options:
-        chosen = chosen.with_settings(strength=options["strength"])
-    table = _load(data, options)
-    settings: dict[str, Any] = {
-        name: options[name] for name in ("n", "seed", "protect") if name in options
-    }
-    if "unlabelled" in options:
-        settings["unlabelled"] = load_texts(options["unlabelled"])
-    check_writable(out, table=table)
-    if "rebalance" in options:
-        more = tk.rebalance(table, chosen, quiet=True, **settings)
-        tk.save(tk.combine(table, more), out)
+    chosen = as_method(_with_strength(method, options))
+    inputs = _inputs(options, out)
+    check_writable(out, table=inputs.table)
+    if rebalance:
+        more = tk.rebalance(inputs.table, chosen, quiet=True, **inputs.extras, **options)
+        tk.save(tk.combine(inputs.table, more), out)
         print(tk.summarise(more))
     else:
-        print(augment_to_file(table, chosen, out, **settings))
+        print(augment_to_file(inputs.table, chosen, out, **inputs.extras, **options))
     print(f"Wrote {out}")
 
 
-def _score(augmented: str, original: str, **options: Any) -> None:
+def _train(out: str, method: str | None = None, **options: Any) -> None:
+    """Train a model on a labelled file, by default the strong one, and save it in a folder."""
+    from textaug_kit.experiment.model import check_model_folder
+
+    check_model_folder(Path(out).expanduser())
+    method, inputs = _with_strength(method, options), _inputs(options)
+    model = tk.train(inputs.table, method=method, **inputs.extras, **options)
+    model.save(out)
+    _tell(model.card["notes"])
+    print(f"Trained {model.card['learner']} on {model.card['data']['rows']:,} rows. Wrote {out}")
+
+
+def _predict(model: str, file: str, out: str, **reading: Any) -> None:
+    """Write a file's rows with a saved model's prediction and confidence for each."""
+    _check_output(out, file)
+    trained, count = tk.load_model(model), 0
+
+    def parts() -> Iterator[pd.DataFrame]:
+        nonlocal count
+        for table, text in read_chunks(file, **reading):
+            others = table.filter([name for name in trained.card["inputs"] if name != "text"])
+            answers = trained.answer(others.assign(text=table[text])).set_axis(table.index)
+            taken = table.columns.intersection(answers.columns)
+            table = table.rename(columns={n: f"original_{n}" for n in taken})
+            count += len(table)
+            yield table.join(answers)
+
+    if can_save_parts(out):
+        save_parts(((0, part) for part in parts()), out)
+    else:
+        tk.save(pd.concat(parts(), ignore_index=True), out)
+    print(f"Wrote {count:,} predictions to {out}")
+
+
+def _score(
+    augmented: str, original: str, out: str = "", quick: bool = False, **options: Any
+) -> None:
     """Measure an augmented table in the survey's ten categories."""
-    if "out" in options:
-        _check_output(
-            options["out"], augmented, original, options.get("test"), options.get("ratings")
-        )
+    if out:
+        _check_output(out, augmented)
+    options["data"] = original
+    inputs = _inputs(options, out)
     try:
-        more = _load(augmented, options)
+        more = inputs.read(augmented)
     except InputError:  # The kit's own output has the standard column names, not the original's.
-        more = _load(augmented, {})
-    card = tk.score(
-        more,
-        _load(original, options),
-        test=_load(options["test"], options) if "test" in options else None,
-        ratings=options.get("ratings"),
-        models="quick" not in options,
-        seed=options.get("seed", 0),
-    )
+        more = tk.load(augmented)
+    given = {"test": inputs.tests.get(""), "ratings": inputs.ratings}
+    card = tk.score(more, inputs.table, models=not quick, **given, **options)
     print(card.to_string(index=False, float_format="{:.3f}".format))
-    if "out" in options:
-        tk.save(card, options["out"])
+    if out:
+        tk.save(card, out, for_spreadsheet=True)
 
 
 def _batch(**options: Any) -> None:
@@ -192,8 +231,9 @@ def _fetch(names: Sequence[str] = ()) -> None:
 
 
 def _list() -> None:
-    """List the methods and the metrics."""
+    """List the learners, the methods and the metrics."""
     for heading, table, group, meaning in (
+        ("Learners", tk.list_learners(), "tasks", "summary"),
         ("Methods", tk.list_methods(), "family", "summary"),
         ("Metrics", tk.list_metrics(), "category", "meaning"),
     ):

@@ -10,6 +10,10 @@ from typing import Any
 class KitError(Exception):
     """The base of every error that the kit raises on purpose."""
 
+    def _render_traceback_(self) -> list[str]:
+        """In a notebook the message stands alone, since the fault is not in the code."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class InputError(KitError, ValueError):
     """A file, table or setting cannot be used."""

@@ -10,7 +10,7 @@ from textaug_kit.models.language_model import LANGUAGE_MODEL
 from textaug_kit.models.loading import download
 from textaug_kit.models.masked.fill import MASKED_MODEL
 from textaug_kit.models.sentiment import SENTIMENT_MODEL
-from textaug_kit.models.teacher.ridge import TEACHER
+from textaug_kit.models.teacher import TEACHER
 from textaug_kit.models.token_vectors import TOKEN_MODEL
 from textaug_kit.models.translation import T5_BACK, T5_OUT, round_trip
 

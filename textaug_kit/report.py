@@ -2,45 +2,52 @@
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbformat
+import psutil
 from nbclient.exceptions import DeadKernelError
 from nbconvert import HTMLExporter
 from papermill import PapermillExecutionError
 
-from textaug_kit.display.page import page
-from textaug_kit.errors import InputError, KitError, unknown
+from textaug_kit.display.report.commands import DRAFT
+from textaug_kit.display.report.page import page
+from textaug_kit.errors import InputError, KitError
+from textaug_kit.experiment.inputs import Inputs
+from textaug_kit.experiment.model import check_model_folder
+from textaug_kit.experiment.study.planning import Study, plan_study
+from textaug_kit.experiment.study.running import TABLES
 from textaug_kit.notebook_runs import SERIES, execute
-from textaug_kit.study import Study
 
-FILES = ("runs.csv", "verdicts.csv", "metrics.csv", "report.ipynb", "report.html")
+FILES = (*(f"{name}.csv" for name in TABLES), "report.ipynb", "report.html")
 # Cells that belong to the lesson, and not to a report for a colleague.
 _LESSON_TAGS = {"lesson", "exercise", "solution"}
 
 
-def write_report(out: str | os.PathLike[str] = "report", **settings: Any) -> Path:
-    """Writes `report.html`, its notebook and its tables into `out`, and gives the page's path.
+def write_report(out: str | os.PathLike[str] = "report", index: str = "", **settings: Any) -> Path:
+    """Writes `report.html`, its notebook, tables and model into `out`, and gives the page's path.
 
-    The settings are the fields of `Study`. An earlier report stays until the new one is whole.
+    The settings are the notebook's parameters, and `index` is a page to link back to. An earlier
+    report stays until the new one is whole.
     """
     settings = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
     folder = Path(out).expanduser()
-    study = check_report(folder, settings)
+    title = f"What to do with {check_report(folder, settings).inputs.name}"
     notebook = nbformat.read(SERIES / "40_comparison.ipynb", as_version=4)
     notebook.cells = [
         cell for cell in notebook.cells if _LESSON_TAGS.isdisjoint(cell.metadata.get("tags", ()))
     ]
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".draft-") as name:
-        draft = Path(name)
+    _clear_drafts(folder)
+    with TemporaryDirectory(dir=folder, prefix=f"{DRAFT}{os.getpid()}-") as name:
+        draft = folder / Path(name).name
         try:
-            done = execute(notebook, {**settings, "out": name}, progress=sys.stderr)
+            done = execute(notebook, {**settings, "out": str(draft)}, progress=sys.stderr)
         except PapermillExecutionError as error:
             raise KitError(f"The report stopped: {error.evalue or error.ename}") from error
         except DeadKernelError as error:
@@ -51,25 +58,32 @@ def write_report(out: str | os.PathLike[str] = "report", **settings: Any) -> Pat
                     r"(?m)^out = .*$", lambda _: f"out = {str(out)!r}", cell.source
                 )
         nbformat.write(done, draft / "report.ipynb")
-        title = f"Augmentation report: {study.name}"
-        (draft / "report.html").write_text(page(title, _as_html(done)), encoding="utf-8")
-        for file in FILES:
-            (draft / file).replace(folder / file)
+        (draft / "report.html").write_text(page(title, _as_html(done), index), encoding="utf-8")
+        (folder / "model").mkdir(exist_ok=True)
+        for file in [*(draft / "model").iterdir(), *(draft / file for file in FILES)]:
+            file.replace(folder / file.relative_to(draft))
     return folder / "report.html"
 
 
 def check_report(folder: Path, settings: Mapping[str, Any]) -> Study:
     """Raises now for whatever is wrong with the settings, the files or the folder."""
-    known = [field.name for field in fields(Study)]
-    for name in settings.keys() - known:
-        raise unknown("setting", name, known)
     existing = next(place for place in (folder, *folder.resolve().parents) if place.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"Cannot write the report: {existing} is not a folder you can write in.")
-    for source in filter(None, map(settings.get, ("data", "test", "unlabelled", "ratings"))):
-        if Path(str(source)).resolve() in [(folder / file).resolve() for file in FILES]:
+    check_model_folder(folder / "model")
+    named = {name: settings.get(name) for name in ("data", "test", "unlabelled", "ratings")}
+    for source in Inputs(**named).paths:
+        if Path(source).resolve() in [(folder / file).resolve() for file in FILES]:
             raise InputError(f"The report would overwrite {source}; choose another folder.")
-    return Study(**settings)
+    return plan_study(**settings)
+
+
+def _clear_drafts(folder: Path) -> None:
+    """Removes what a killed report left. A draft's name holds the id of its process."""
+    for draft in folder.glob(f"{DRAFT}*"):
+        owner = re.match(r"(\d+)-", draft.name.removeprefix(DRAFT))
+        if not (owner and psutil.pid_exists(int(owner[1]))):
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def _as_html(notebook: Any) -> str:

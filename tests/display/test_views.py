@@ -57,7 +57,7 @@ def words_for(*rows):
 def test_the_headline_is_about_the_largest_size_and_a_sure_gain():
     unsure = ("eda", 900, 0.05, -0.01, 0.11, "no detectable effect")
     answer, *reasons = words_for(unsure, ("eda", 100, 0.04, 0.02, 0.06, "helps"))
-    assert answer == "No detectable gain from any method at 900 rows."
+    assert answer == "No detectable gain at 900 rows."
     assert "At 100 rows, eda helps" in reasons[-1] and any(
         "too wide" in reason for reason in reasons
     )

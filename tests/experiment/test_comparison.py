@@ -9,13 +9,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import normalize
 
 import textaug_kit as tk
-from textaug_kit.experiment import learners
+from textaug_kit.datasets.grouping import UNIT
 from textaug_kit.experiment.planning import plan
 from textaug_kit.experiment.splits import stratified_sample
-from textaug_kit.models.linear import tfidf_features
 
 SAMPLE = tk.load()
 TRAIN, TEST = SAMPLE[:600], SAMPLE[600:]
@@ -28,19 +26,6 @@ def compare(data=TRAIN, methods=("swap",), **options):
 
 def verdict(result, method):
     return result.verdicts.set_index("method").loc[method]
-
-
-@pytest.fixture
-def trained_on(monkeypatch):
-    """The tables that the learner "spy" is given."""
-    tables = []
-
-    def spy(table, training):
-        tables.append(table)
-        return learners.LEARNERS["tfidf"](table, learners.Training(tune=False))
-
-    monkeypatch.setitem(learners.LEARNERS, "spy", spy)
-    return tables
 
 
 def test_the_baseline_and_the_control_always_run_and_copying_changes_nothing():
@@ -93,7 +78,7 @@ def test_a_failing_or_idle_method_costs_no_other_its_verdict():
         and "out of ink" in verdict(result, "broken").note
     )
     assert np.isfinite(verdict(result, "swap").gain)
-    assert verdict(result, "ocr")[["gain", "note"]].tolist() == [0, "It made no variants."]
+    assert verdict(result, "ocr")[["gain", "verdict"]].tolist() == [0, "not tested"]
 
 
 def test_no_test_text_is_trained_on_even_as_a_variant(trained_on):
@@ -118,16 +103,16 @@ def test_folds_keep_a_pair_with_its_reverse_and_with_rows_of_the_same_text():
     rows += [(second.upper(), first, label) for first, second, label in rows]
     planned = plan(pd.DataFrame(rows, columns=["text", "text_pair", "label"]), [])
     families = planned.data.rows.text.str.split().str[1]
-    assert len(set(planned.data.units)) == 20 and len(planned.trials) == 5
-    assert all(set(families[t.train]).isdisjoint(families[t.test]) for t in planned.trials)
+    assert len(set(planned.data.rows[UNIT])) == 20 and len(planned.trials) == 5
+    assert all(set(families[t.train]).isdisjoint(families[t.tests[""]]) for t in planned.trials)
 
 
 def test_folds_keep_identical_texts_together_and_test_every_row_once():
     planned = plan(pd.concat([TRAIN[:100]] * 3), "swap")
     texts = planned.data.rows.text
-    assert all(set(texts[t.train]).isdisjoint(texts[t.test]) for t in planned.trials)
+    assert all(set(texts[t.train]).isdisjoint(texts[t.tests[""]]) for t in planned.trials)
     whole = [trial for trial in planned.trials if trial.size == 240]
-    assert sorted(np.concatenate([trial.test for trial in whole])) == list(range(300))
+    assert sorted(np.concatenate([trial.tests[""] for trial in whole])) == list(range(300))
 
 
 def test_variants_made_before_the_split_are_set_aside():
@@ -141,34 +126,6 @@ def test_every_arm_trains_on_the_same_samples(trained_on):
     compare(learner="spy", repeats=2, resume=False)
     samples = [tuple(table.text[:60]) for table in trained_on]
     assert len(samples) == 6 and len(set(samples)) == 2
-
-
-def test_tuning_keeps_a_source_with_its_variants_and_never_holds_out_a_lone_row():
-    rows = pd.concat([TRAIN[:40], TRAIN[40:41].assign(label="lonely")], ignore_index=True)
-    table = tk.combine(rows, tk.augment(rows, "swap", quiet=True))
-    folds = pd.Series(learners.validation_folds(table, seed=0))
-    assert folds.groupby(table.source_id).nunique().eq(1).all()
-    assert folds[:41].tolist() == learners.validation_folds(rows, seed=0).tolist()
-    assert folds[40] == -1
-
-
-def test_tuning_regularises_more_when_the_labels_are_noisy():
-    rng = random.Random(0)
-    labels = [rng.choice("ab") for _ in range(600)]
-    texts = [" ".join([label, *(f"w{rng.randrange(40)}" for _ in range(4))]) for label in labels]
-    noisy = [label if rng.random() < 0.5 else rng.choice("ab") for label in labels]
-    assert (
-        learners.fit_classifier(pd.DataFrame({"text": texts, "label": noisy})).settings["C"] < 100
-    )
-
-
-def test_tfidf_is_scikit_learns_with_word_pairs_at_half_weight():
-    texts = ["the red cat", "the the dog", "red dog runs"]
-    vectoriser = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
-    expected = vectoriser.fit_transform(texts).toarray()
-    expected *= [0.5 if " " in term else 1 for term in vectoriser.get_feature_names_out()]
-    found = tfidf_features(texts, np.ones(3))[1].toarray()
-    assert found == pytest.approx(normalize(expected), abs=1e-6)
 
 
 @given(st.lists(st.sampled_from("aaaaabbcd"), min_size=2, max_size=60), st.data())
@@ -199,10 +156,26 @@ def test_an_absent_class_is_reported_and_still_counts():
     assert any("lack a class" in note for note in result.notes)
 
 
-def test_identical_samples_count_once_and_large_sizes_are_dropped():
+def test_the_whole_set_is_repeated_under_other_seeds_and_large_sizes_are_dropped():
     planned = plan(TRAIN[:80], "swap", test=TEST, sizes=[80, 500])
-    assert [(trial.size, trial.repeat) for trial in planned.trials] == [(80, 0)]
+    assert {trial.size for trial in planned.trials} == {80}
+    assert len({trial.seed for trial in planned.trials}) == 5
     assert any("dropped" in note and "500" in note for note in planned.notes)
+
+
+def test_one_repeat_is_too_few_to_tell_and_its_bounds_are_those_that_are_possible():
+    found = verdict(compare(repeats=1), "swap")
+    assert found.verdict == "too few repeats to tell"
+    assert (found.low, found.high) == (-found.baseline_score, 1 - found.baseline_score)
+
+
+def test_several_test_tables_share_the_trained_models(trained_on):
+    noisy = TEST.assign(text=TEST.text.str[:12], spans=[[]] * len(TEST))
+    result = compare(test={"clean": TEST, "cut": noisy}, learner="spy")
+    assert len(trained_on) == 9 and len(result.runs) == 18
+    scores = result.verdicts.groupby("test").baseline_score.mean()
+    assert scores["clean"] > scores["cut"] + 0.1
+    assert set(result.per_class.test) == {"clean", "cut"} and "cut" in result.to_markdown()
 
 
 def test_default_sizes_end_at_the_whole_training_set_or_the_cap():
@@ -212,7 +185,7 @@ def test_default_sizes_end_at_the_whole_training_set_or_the_cap():
 
 
 def test_the_whole_set_run_trains_on_the_file_that_augment_writes(trained_on):
-    compare(TRAIN[:80], ["eda"], learner="spy", sizes=None, seed=3, resume=False)
+    compare(TRAIN[:80], ["eda"], learner="spy", sizes=None, repeats=1, seed=3, resume=False)
     written = tk.combine(TRAIN[:80], tk.augment(TRAIN[:80], "eda", seed=3, quiet=True))
     assert trained_on[-1][["text", "weight"]].equals(written[["text", "weight"]])
 
@@ -262,6 +235,8 @@ def test_two_settings_of_one_method_get_two_names():
         ({"methods": ["edda"]}, "Did you mean 'eda'"),
         ({"learner": "svm"}, "Unknown learner"),
         ({"headline": "auc"}, "Unknown headline"),
+        ({"sises": [9]}, "Did you mean 'sizes'"),
+        ({"group": "nobody"}, "Unknown group column"),
         ({"sizes": [0]}, "size"),
         ({"repeats": 0}, "repeats"),
     ],

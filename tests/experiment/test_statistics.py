@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 from sklearn.metrics import f1_score, recall_score
 
-from textaug_kit.experiment.scores import SCORES, classes_present, influences, tally_labels
-from textaug_kit.experiment.statistics import Difference, estimate_gain
+from textaug_kit.experiment.statistics import Difference, estimate_gain, step_down
+from textaug_kit.learners.scores import SCORES, classes_present, influences, tally_labels
 
 
 def difference(by_row, first_unit=0):
@@ -36,18 +36,14 @@ def test_the_jackknife_gives_the_standard_error_of_an_accuracy():
 def test_with_no_doubt_about_the_samples_it_is_a_paired_t_test():
     by_row = np.random.default_rng(1).choice([-1, 0, 1], 300, p=[0.05, 0.85, 0.1])
     test, estimate = stats.ttest_1samp(by_row, 0), estimate_gain([difference(by_row)] * 2)
-    assert (estimate.low, estimate.high) == pytest.approx(test.confidence_interval())
+    assert estimate.bounds() == pytest.approx(test.confidence_interval())
     assert estimate.p_value == pytest.approx(test.pvalue)
-    alone = estimate_gain([difference(by_row)])
-    assert alone.high - alone.low == pytest.approx(3**0.5 * (estimate.high - estimate.low))
 
 
 def test_with_no_doubt_about_the_rows_it_is_a_t_test_over_repeats():
     gains = [0.01, 0.04, 0.02, 0.05]
     estimate = estimate_gain([Difference(gain, np.arange(99), np.zeros(99)) for gain in gains])
-    assert (estimate.low, estimate.high) == pytest.approx(
-        stats.ttest_1samp(gains, 0).confidence_interval()
-    )
+    assert estimate.bounds() == pytest.approx(stats.ttest_1samp(gains, 0).confidence_interval())
 
 
 def test_repeats_that_agree_do_not_shrink_the_doubt_about_the_test_rows():
@@ -55,10 +51,25 @@ def test_repeats_that_agree_do_not_shrink_the_doubt_about_the_test_rows():
     assert estimate_gain([one] * 20) == pytest.approx(estimate_gain([one] * 2))
 
 
-def test_more_comparisons_widen_the_interval():
-    one = difference(np.array([1] * 12 + [-1] * 3 + [0] * 185))
-    assert estimate_gain([one] * 2, comparisons=1).verdict == "helps"
-    assert estimate_gain([one] * 2, comparisons=12).verdict == "no detectable effect"
+def test_a_stricter_level_widens_the_interval():
+    estimate = estimate_gain([difference(np.array([1] * 12 + [-1] * 3 + [0] * 185))] * 2)
+    assert (estimate.verdict(), estimate.verdict(0.05 / 12)) == ("helps", "no detectable effect")
+
+
+def test_holms_procedure_on_a_worked_example():
+    levels, adjusted = step_down([0.01, 0.04, 0.03, 0.005])
+    assert adjusted == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert levels == pytest.approx([0.05 / 3, 0.05 / 2, 0.05 / 2, 0.05 / 4])
+
+
+def test_two_repeats_that_disagree_say_too_few_until_like_arms_lend_their_variance():
+    repeats = [Difference(gain, np.arange(400), np.zeros(400)) for gain in (-0.007, 0.011)]
+    alone, pooled = estimate_gain(repeats, 2), estimate_gain(repeats, 2, [[0.0, 0.012]] * 4)
+    assert (alone.verdict(), pooled.verdict()) == (
+        "too few repeats to tell",
+        "no detectable effect",
+    )
+    assert np.ptp(pooled.bounds()) < np.ptp(alone.bounds()) / 3
 
 
 @pytest.mark.parametrize("folds", [False, True])
@@ -71,6 +82,6 @@ def test_the_interval_covers_a_known_gain(folds, by_repeat, by_row):
         estimate = estimate_gain(
             [difference(row, 400 * at * folds) for at, row in enumerate(cells)]
         )
-        covered += estimate.low <= 0.02 <= estimate.high
+        covered += estimate.bounds()[0] <= 0.02 <= estimate.bounds()[1]
     # Two and a half standard errors below 95%.
     assert covered / 300 >= 0.918

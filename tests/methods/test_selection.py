@@ -55,7 +55,7 @@ def test_the_winner_is_the_heir_of_the_members_that_it_copied():
 
 def test_each_stage_gives_a_variant_by_its_own_policy(monkeypatch):
     schedule = [{"deletion": (1.0, 0.1)}, {"aeda": (1.0, 0.1)}]
-    monkeypatch.setattr(policies, "search_schedule", lambda *_: policies.Search(schedule, None))
+    monkeypatch.setattr(policies, "search_schedule", lambda *_: policies.Schedule(schedule, None))
     more = tk.augment(DATA, "policy_search:stages=2", n=2, quiet=True)
     grew = more["text"].str.len() > DATA["text"].str.len()[more["source_id"]].to_numpy()
     assert len(more) > 100 and (grew == (more["policy_stage"] == 2)).all()
@@ -66,7 +66,7 @@ def test_folds_keep_a_text_together_and_every_class_in_training():
     table = DATA.iloc[[*range(20), *range(10)]].assign(
         label=["lone", *"ab" * 9, "a", "lone", *"ab" * 4, "a"]
     )
-    parts = list(held_out_parts(table, 3, 0))
+    parts = list(held_out_parts(table, 0))
     assert sum(len(held_out) for _, held_out in parts) == 28
     for rest, held_out in parts:
         assert set(rest["text"]).isdisjoint(held_out["text"])

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 
 from textaug_kit.display.markup import View, tag
 from textaug_kit.display.style import COLOURS, VERDICT_COLOURS
-from textaug_kit.display.verdicts import best_method, points, score_name, show_per_class
+from textaug_kit.display.verdicts import points, score_name, show_per_class
 from textaug_kit.display.widgets import interact
 from textaug_kit.errors import InputError
 from textaug_kit.experiment.results import CONTROL, Comparison
-from textaug_kit.experiment.tasks import TASKS
+from textaug_kit.learners.marking import marking_of
 
 
 def explorer(result: Comparison) -> None:
@@ -23,17 +23,21 @@ def explorer(result: Comparison) -> None:
     It opens on the most promising method at the largest size, and trains nothing.
 
     >>> import textaug_kit as tk
-    >>> explorer(tk.compare(tk.load(), ["eda"]))  # doctest: +SKIP
+    >>> explorer(tk.compare(tk.load(), ["swap"], sizes=20, progress=False))  # doctest: +ELLIPSIS
+    {...<widget>...}
     """
     if not isinstance(result, Comparison):
         raise InputError(f"explorer takes what compare returns, not a {type(result).__name__}.")
     sizes = sorted(set(result.verdicts["size"].tolist()))
-    methods, best = result.verdicts["method"].unique().tolist(), best_method(result)
-    scores = [(score_name(name), name) for name in TASKS[result.settings["task"]].scores]
+    result = result.first_test
+    methods = result.verdicts["method"].unique().tolist()
+    best = result.verdicts.sort_values(["size", "gain"], na_position="first")["method"]
+    best = [CONTROL, *best[best != CONTROL]][-1]
+    scores = [(score_name(name), name) for name in marking_of(result.settings["task"]).scores]
     interact(
         partial(explore, result),
         size=ipywidgets.Dropdown(options=sizes, value=sizes[-1]),
-        method=ipywidgets.Dropdown(options=methods, value=best.method if best else methods[-1]),
+        method=ipywidgets.Dropdown(options=methods, value=best),
         score=ipywidgets.Dropdown(options=scores, value=result.headline),
     )
 
@@ -56,7 +60,7 @@ def explore(result: Comparison, size: int, method: str, score: str) -> list[View
         _judgement(result, verdict, score),
         verdict["note"],
     ]
-    judged = verdict if score == result.headline else None
+    judged = verdict if score == result.headline and verdict["verdict"] in VERDICT_COLOURS else None
     views: list[View | Figure] = [
         tag("p", title, " ".join(sentences)),
         _plot_repeats(paired, gains, score, judged),
@@ -73,6 +77,8 @@ def _judgement(result: Comparison, verdict: Any, score: str) -> str:
             f"Only {score_name(result.headline)} was judged; for an interval on this score, "
             f'compare with headline="{score}".'
         )
+    if verdict["verdict"] not in VERDICT_COLOURS:
+        return f"The verdict is: {verdict['verdict']}."
     interval = f"{points(verdict['low'])} to {points(verdict['high'])}"
     return f"The interval runs from {interval}: {verdict['verdict']}."
 

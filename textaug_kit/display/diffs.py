@@ -57,6 +57,11 @@ def show_diff(augmented: pd.DataFrame, original: Any, rows: int = 10) -> View:
             shown["text"], shown["source_id"], shown["edits"], strict=True
         )
     ]
+    if "spans" in shown and "label" not in shown:
+        marked = map(show_spans, shown["text"], shown["spans"])
+        views = [
+            tag("div", tag("div", one), other) for one, other in zip(views, marked, strict=True)
+        ]
     table = shown[[name for name in ("method", "label", "question") if name in shown]]
     if "soft_label" in shown:
         table = table.assign(label=list(map(_shares, shown["label"], shown["soft_label"])))
@@ -66,7 +71,7 @@ def show_diff(augmented: pd.DataFrame, original: Any, rows: int = 10) -> View:
 
 def _shares(label: Any, soft_label: Any) -> str:
     if not isinstance(soft_label, dict):
-        return str(label)
+        return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
     return ", ".join(f"{name} {share:.0%}" for name, share in soft_label.items())
 
 

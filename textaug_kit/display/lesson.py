@@ -36,7 +36,8 @@ def check(answer: Any, expected: Any | Callable[[Any], bool], hint: str = "") ->
 def record(**numbers: float) -> None:
     """Stores key numbers in the notebook, unseen, for the regression tests to compare.
 
-    >>> record(accuracy=0.75)  # doctest: +SKIP
+    >>> record(accuracy=0.75)  # doctest: +ELLIPSIS
+    {...{'accuracy': 0.75}...}
     """
     values = {name: None if np.isnan(value) else float(value) for name, value in numbers.items()}
     display({NUMBERS_MIME: values, "text/plain": ""}, raw=True)

@@ -37,6 +37,11 @@ def bullets(items: Iterable[object]) -> View:
     return tag("ul", *(tag("li", item) for item in items))
 
 
+def folded(summary: str, *content: Any) -> View:
+    """Content that a reader opens by clicking on the summary."""
+    return tag("details", tag("summary", summary), *content)
+
+
 def say(*sentences: Any) -> None:
     """Shows a paragraph of plain text, such as a sentence that states a result.
 
@@ -63,8 +68,12 @@ def show_table(table: pd.DataFrame | pd.Series, digits: int = 3) -> View:
     ]
 
     def row(cell: str, values: Iterable[Any]) -> View:
-        cells = zip(values, sides, strict=True)
-        return tag("tr", *(tag(cell, _format(value, digits), style=side) for value, side in cells))
+        # On a narrow screen a wide table becomes a list, in which each cell shows its heading.
+        one = View('<{0} style="{1};padding:.2em .45em" data-heading="{2}">{3}</{0}>')
+        cells = zip(sides, table.columns, values, strict=True)
+        return tag(
+            "tr", *(one.format(cell, *about, _format(value, digits)) for *about, value in cells)
+        )
 
     body = (row("td", values) for values in table.itertuples(index=False))
     return tag("table", tag("thead", row("th", table.columns)), tag("tbody", *body))

@@ -1,10 +1,13 @@
 """Figures of a comparison. Scores are drawn in points, from 0 to 100."""
 
+from base64 import b64encode
+from io import BytesIO
 from itertools import cycle
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
+from textaug_kit.display.markup import View
 from textaug_kit.display.style import COLOURS, VERDICT_COLOURS
 from textaug_kit.display.verdicts import baseline_name, score_name
 from textaug_kit.experiment.results import CONTROL, NETWORK_CONTROL, Comparison
@@ -12,29 +15,47 @@ from textaug_kit.experiment.results import CONTROL, NETWORK_CONTROL, Comparison
 _VERDICT_MARKERS = {"helps": ">", "hurts": "<"}
 
 
-def plot_gains(result: Comparison) -> None:
+def as_image(description: str) -> View:
+    """The current figure as part of a page, with words for readers who cannot see it."""
+    figure, file = plt.gcf(), BytesIO()
+    figure.savefig(file, format="png", dpi=150)
+    plt.close(figure)
+    image = View('<img src="data:image/png;base64,{}" alt="{}" width="{:.0f}">')
+    return image.format(
+        b64encode(file.getvalue()).decode(), description, 110 * figure.get_figwidth()
+    )
+
+
+def plot_gains(result: Comparison, stacked: bool = False) -> None:
     """Each method's gain with its interval, in one panel for each training size.
 
+    `stacked` puts the panels one under another, the largest size first, to fit a phone.
+
     >>> import textaug_kit as tk
-    >>> plot_gains(tk.compare(tk.load(), ["eda"]))  # doctest: +SKIP
+    >>> plot_gains(tk.compare(tk.load(), ["swap"], sizes=20, progress=False))
     """
     verdicts = result.verdicts
     methods, sizes = list(verdicts["method"].unique()), sorted(verdicts["size"].unique())
     labels = [name + " †" * (name in result.in_network) for name in methods]
-    columns = min(len(sizes), 3)
+    columns = 1 if stacked else min(len(sizes), 3)
     rows = -(-len(sizes) // columns)
-    size = (max(5.5, 2.0 + 2.0 * columns), rows * (1.0 + 0.3 * len(methods)))
+    size = (
+        4.6 if stacked else max(5.5, 2.0 + 2.0 * columns),
+        0.5 + rows * (0.5 + 0.25 * len(methods)),
+    )
     figure, panels = plt.subplots(
         rows, columns, figsize=size, sharex=True, sharey=True, squeeze=False
     )
-    for ax, (size, at_size) in zip(panels.flat, verdicts.groupby("size"), strict=False):
+    by_size = list(verdicts.groupby("size"))[:: -1 if stacked else 1]
+    for ax, (size, at_size) in zip(panels.flat, by_size, strict=False):
         ax.axvline(0, color=COLOURS["black"], linewidth=0.8)
         for row in at_size.itertuples():
-            y, colour = methods.index(row.method), VERDICT_COLOURS[row.verdict]
+            y, colour = methods.index(row.method), VERDICT_COLOURS.get(row.verdict)
+            if not colour:
+                ax.text(0, y, f" {row.verdict}", va="center", fontsize="small")
+                continue
             ax.plot([100 * row.low, 100 * row.high], [y, y], color=colour, linewidth=2)
             ax.plot(100 * row.gain, y, _VERDICT_MARKERS.get(row.verdict, "o"), color=colour)
-            if row.verdict == "failed":
-                ax.text(0, y, " failed", va="center")
         ax.set(title=f"{size:,} rows", ylim=(len(methods) - 0.5, -0.5))
         ax.set_yticks(range(len(methods)), labels)
     for unused in panels.flat[len(sizes) :]:
@@ -51,7 +72,7 @@ def plot_curves(result: Comparison, ax: Axes | None = None) -> None:
     Methods that trained a network of their own get a panel of their own, unless `ax` is given.
 
     >>> import textaug_kit as tk
-    >>> plot_curves(tk.compare(tk.load(), ["eda"]))  # doctest: +SKIP
+    >>> plot_curves(tk.compare(tk.load(), ["swap"], sizes=20, progress=False))
     """
     if ax is None and NETWORK_CONTROL in set(result.runs["method"]):
         ax, below = plt.subplots(2, figsize=(6.4, 5.2), sharey=True)[1]

@@ -3,7 +3,8 @@
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from textaug_kit.display.markup import View, show_table, tag
+from textaug_kit.display.markup import View, bullets, folded, show_table, tag
+from textaug_kit.display.plots import as_image
 from textaug_kit.metrics import METRICS
 
 _TRACKED_METRICS = 8
@@ -11,18 +12,20 @@ _ARROWS = {"higher": "\xa0↑", "lower": "\xa0↓"}
 
 
 def show_scorecard(card: pd.DataFrame) -> View:
-    """A table for each category, with a column for the original data and one for each method."""
+    """A folded table for each category: a column for the original data, and one a method."""
     parts = []
     for category, rows in card.groupby("category", sort=False):
-        parts.append(tag("h3", category[0].upper() + category[1:]))
         known = rows[rows.groupby("metric")["value"].transform("count") > 0]
-        if len(known):
-            parts.append(show_table(_side_by_side(known)))
+        inside = [show_table(_side_by_side(known))] if len(known) else []
+        inside.append(
+            bullets(f"{name}: {METRICS[name].meaning}" for name in known["metric"].unique())
+        )
         for reason, lacking in rows[rows["value"].isna()].groupby("note", sort=False):
             names = ", ".join(lacking["metric"].unique())
             methods = lacking["method"].unique()
             whose = "" if len(methods) == card["method"].nunique() else f" for {', '.join(methods)}"
-            parts.append(tag("p", tag("small", f"No value{whose} ({names}): {reason}.")))
+            inside.append(tag("p", tag("small", f"No value{whose} ({names}): {reason}.")))
+        parts.append(folded(category[0].upper() + category[1:], *inside))
     return tag("div", *parts)
 
 
@@ -39,13 +42,13 @@ def _side_by_side(rows: pd.DataFrame) -> pd.DataFrame:
     return values.rename(index=lambda name: name + _ARROWS.get(METRICS[name].better, ""))
 
 
-def plot_tradeoff(card: pd.DataFrame) -> None:
+def show_tradeoff(card: pd.DataFrame) -> View:
     """Faithfulness to the source against novelty, with a point for each method."""
     values = card.pivot(index="method", columns="metric", values="value")
     with_model = values["similarity_score"].notna().any()
     faithfulness = "similarity_score" if with_model else "chrf"
     points = values.loc[card["method"].unique(), ["novelty", faithfulness]].dropna()
-    _, ax = plt.subplots()
+    _, ax = plt.subplots(figsize=(4.6, 2.9))
     dots = [
         ax.scatter(x, y, s=70, marker="os^vDP*X"[index % 8])
         for index, (x, y) in enumerate(points.to_numpy())
@@ -54,6 +57,7 @@ def plot_tradeoff(card: pd.DataFrame) -> None:
     ax.margins(0.15)
     ax.set_xlabel("Diversity: novelty against the training texts")
     ax.set_ylabel(f"Faithfulness: {'cosine' if with_model else 'chrF'} to the source")
+    return as_image("A point for each method: its novelty, against its closeness to its sources.")
 
 
 def show_tracking(tracking: pd.DataFrame) -> View:

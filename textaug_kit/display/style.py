@@ -23,7 +23,6 @@ VERDICT_COLOURS = {
     "helps": COLOURS["blue"],
     "hurts": COLOURS["red"],
     "no detectable effect": COLOURS["grey"],
-    "failed": COLOURS["black"],
 }
 
 
@@ -42,7 +41,7 @@ class _PlainLogScale(LogScale):
 def use_style(dpi: int = 80) -> None:
     """Sets small, colour-blind-safe figures, in which a `$` is a dollar sign.
 
-    >>> use_style(dpi=120)  # doctest: +SKIP
+    >>> use_style(dpi=120)
     """
     if getattr(shell := get_ipython(), "kernel", None):
         # An inherited MPLBACKEND would otherwise drop every figure from the notebook.

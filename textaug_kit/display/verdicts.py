@@ -7,13 +7,14 @@ import pandas as pd
 
 from textaug_kit.display.markup import View, show_table, tag
 from textaug_kit.display.style import VERDICT_COLOURS
+from textaug_kit.experiment.judging import FAILED, NOT_TESTED
 from textaug_kit.experiment.results import (
     CONTROL,
-    CONTROLS,
     NETWORK_CONTROL,
     TEACHER_SCORE,
     Comparison,
 )
+from textaug_kit.experiment.statistics import HELPS, HURTS, NO_EFFECT, TOO_FEW
 
 MAX_CLASSES_SHOWN = 30
 
@@ -47,65 +48,43 @@ def _gain(row: Any) -> str:
     return f"{points(row.gain)} points{over}, between {points(row.low)} and {points(row.high)}"
 
 
-def _candidates(result: Comparison) -> pd.DataFrame:
-    """The verdicts on the methods that the user asked about, the largest gain first."""
-    asked = result.verdicts[~result.verdicts["method"].isin(CONTROLS)]
-    return (asked if len(asked) else result.verdicts).sort_values("gain", ascending=False)
-
-
-def best_method(result: Comparison, with_rows: bool = False) -> Any:
-    """The verdict on the most promising method at the largest size, or None if none was tested.
-
-    `with_rows` leaves out the methods that act during training.
-    """
-    rows, hooks = _candidates(result), without_text(result)
-    names = [name for name in result.methods if not (with_rows and name in hooks)]
-    rows = rows[(rows["size"] == rows["size"].max()) & rows["method"].isin(names)]
-    tested = (rows["synthetic_rows"] > 0) | (rows["method"].isin(hooks) & rows["gain"].notna())
-    for chosen in (rows["verdict"] == "helps", tested):
-        if chosen.any():
-            return next(rows[chosen].itertuples())
-    return None
-
-
 def verdict_in_words(result: Comparison) -> list[str]:
     """The answer at the largest training size, then the sentences that back it."""
-    rows = _candidates(result)
-    largest = rows["size"].max()
-    top = rows[(rows["size"] == largest) & (rows["verdict"] != "failed")]
-    failed = ", ".join(rows.loc[rows["verdict"] == "failed", "method"].unique())
-    if top.empty:
-        return [f"No verdict: every method failed ({failed}).", "The notes give the reasons."]
-    best, helping = best_method(result), top[top["verdict"] == "helps"]
-    base = _baselines(result, top)
+    rows = result.verdicts[result.verdicts["method"] != CONTROL]
+    rows = (rows if len(rows) else result.verdicts).sort_values("gain", ascending=False)
+    top = rows[rows["size"] == (largest := rows["size"].max())]
+    judged, helping = (
+        top[top["verdict"].isin([HELPS, HURTS, NO_EFFECT])],
+        top[top["verdict"] == HELPS],
+    )
     if len(helping):
-        sentences = [f"{best.method} helps: {_gain(best)}.", *base]
-        for baseline, others in helping[1:].groupby("baseline", sort=False)["method"]:
-            sentences.append(
-                f"Also better than {baseline_name(str(baseline))}: {', '.join(others)}."
-            )
+        sentences = [f"{row.method} helps: {_gain(row)}." for row in helping.itertuples()]
     else:
-        sentences = [f"No detectable gain from any method at {largest:,} rows.", *base]
-        if best:
-            sentences.append(f"The best estimate is for {best.method}: {_gain(best)}.")
-            sentences.append(
-                f"A gain above {points(top['high'].max())} points is unlikely for any method tried."
-                if top["high"].max() < 0.05
-                else "The intervals are too wide to rule out a useful gain; more test rows or "
-                "repeats would narrow them."
-            )
-    sentences += _teachers(top)
-    for row in top[top["verdict"] == "hurts"].itertuples():
-        sentences.append(f"{row.method} hurts: {_gain(row)}.")
-    smaller = rows[(rows["size"] < largest) & rows["verdict"].isin(["helps", "hurts"])]
+        sentences = [f"No {'detectable gain' if len(judged) else 'verdict'} at {largest:,} rows."]
+    if (top["verdict"] != FAILED).any():
+        sentences[1:1] = _baselines(result, top)
+    if len(judged) and helping.empty:
+        sentences.append(
+            f"At that size, a gain above {points(max(0, judged['high'].max()))} points is unlikely."
+            if judged["high"].max() < 0.05
+            else "The intervals are too wide to rule out a useful gain; more test rows would "
+            "narrow them."
+        )
+    sentences += _teachers(helping)
+    sentences += [
+        f"{row.method} hurts: {_gain(row)}." for row in top[top["verdict"] == HURTS].itertuples()
+    ]
+    smaller = rows[(rows["size"] < largest) & rows["verdict"].isin([HELPS, HURTS])]
     for row in smaller.sort_values("size", kind="stable").itertuples():
         sentences.append(f"At {row.size:,} rows, {row.method} {row.verdict}: {_gain(row)}.")
-    if smaller.empty and rows["size"].nunique() > 1:
-        sentences.append("At the smaller sizes, no method has a detectable effect.")
-    makers = top[~top["method"].isin(without_text(result))]
-    if idle := ", ".join(makers.query("synthetic_rows == 0 and note != ''")["method"]):
-        sentences.append(f"Made no variants, and so went untested: {idle}.")
-    return sentences + ([f"Failed to run, and so went untested: {failed}."] if failed else [])
+    for verdict, opening in (
+        (TOO_FEW, "Too few repeats to tell"),
+        (NOT_TESTED, "Added no rows, and so went untested"),
+        (FAILED, "Failed to run, for the reason in the notes"),
+    ):
+        if names := ", ".join(top.loc[top["verdict"] == verdict, "method"]):
+            sentences.append(f"{opening}: {names}.")
+    return sentences
 
 
 def _baselines(result: Comparison, top: pd.DataFrame) -> list[str]:
@@ -131,52 +110,37 @@ def _baselines(result: Comparison, top: pd.DataFrame) -> list[str]:
 
 
 def _teachers(top: pd.DataFrame) -> list[str]:
-    """A method's teacher is a classifier too, and the user could just use that."""
+    """A gain may be no more than a weak model copying its teacher."""
     if TEACHER_SCORE not in top:
         return []
     taught = top[["method", TEACHER_SCORE, "score"]].dropna()
     return [
         f"The teacher behind {name} scores {100 * teacher:.1f} by itself, against "
-        f"{100 * student:.1f} for the model that it taught"
-        + (", so consider using it directly." if teacher > student else ".")
+        f"{100 * student:.1f} for the model that it taught."
         for name, teacher, student in taught.itertuples(index=False)
     ]
-
-
-def show_answer(result: Comparison) -> View:
-    """The verdict in plain words, set off from the page."""
-    answer, *reasons = verdict_in_words(result)
-    best = best_method(result)
-    colour = VERDICT_COLOURS[
-        "helps" if best and best.verdict == "helps" else "no detectable effect"
-    ]
-    return tag(
-        "div",
-        tag("p", tag("strong", answer), style="font-size:1.25em;margin:.4em 0"),
-        tag("p", " ".join(reasons), style="margin:.4em 0"),
-        style=f"border-left:5px solid {colour};background:{colour}14;padding:.5em 1em",
-    )
 
 
 def show_verdicts(result: Comparison) -> View:
     """Every verdict, the largest size first, with scores in points.
 
     >>> import textaug_kit as tk
-    >>> show_verdicts(tk.compare(tk.load(), ["eda"]))  # doctest: +SKIP
+    >>> "swap" in show_verdicts(tk.compare(tk.load(), ["swap"], sizes=20, progress=False))
+    True
     """
     rows = result.verdicts.sort_values("size", ascending=False, kind="stable")
     return show_table(
         pd.DataFrame(
             {
+                **({"test": row.test} if "test" in rows else {}),
                 "method": row.method,
                 "real rows": row.size,
-                "synthetic": row.synthetic_rows,
+                "new rows": row.synthetic_rows,
                 score_name(result.headline): 100 * row.score,
-                **({"teacher": 100 * row.teacher_score} if TEACHER_SCORE in rows else {}),
                 **({"against": row.baseline} if result.in_network else {}),
                 "gain": points(row.gain) if row.repeats else None,
                 "interval": f"{points(row.low)}\xa0to\xa0{points(row.high)}"
-                if row.repeats
+                if row.verdict in (HELPS, HURTS, NO_EFFECT)
                 else None,
                 "verdict": f"{row.verdict}. {row.note}" if row.note else row.verdict,
             }
@@ -190,7 +154,7 @@ def show_per_class(result: Comparison, size: int | None = None) -> View:
     """Each class's F1 under each baseline, and each method's change to it, at one size."""
     table = result.per_class
     if table.empty:
-        return tag("p", "This kind of data has no classes.")
+        return View()
     table = table[(table["size"] == (size or table["size"].max())) & (table["method"] != CONTROL)]
     baselines = {name: result.baseline_of(name) for name in table["method"].unique()}
     is_base = table["method"].isin(list(baselines.values()))

@@ -21,7 +21,8 @@ def interact(view: Callable[..., Any], **controls: Any) -> None:
     A control is a widget or ipywidgets' shorthand for one: a string, a list or `(low, high, step)`.
     `view` returns a diff, a table, a figure, a string, or a list of these.
 
-    >>> interact(lambda text, times: text * times, text="ha", times=(1, 5))  # doctest: +SKIP
+    >>> interact(lambda text, times: text * times, text="ha", times=(1, 5))  # doctest: +ELLIPSIS
+    {...hahaha...}
     """
     widgets = {name: _as_widget(name, control) for name, control in controls.items()}
 

@@ -1,18 +1,20 @@
 """Which augmentation helps, by how much, and how sure is that?"""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from textaug_kit.datasets import fingerprint
-from textaug_kit.experiment.grid import Execution, run_grid
-from textaug_kit.experiment.planning import Design, Plan, plan
-from textaug_kit.experiment.results import Comparison, judge
+from textaug_kit.datasets.cells import listing
+from textaug_kit.experiment.grid import run_grid
+from textaug_kit.experiment.judging import judge
+from textaug_kit.experiment.planning import Plan, plan
+from textaug_kit.experiment.results import NETWORK_CONTROL, Comparison
 from textaug_kit.experiment.runs import Outcome
+from textaug_kit.experiment.settings import Design, Execution, describe, share_out
 from textaug_kit.methods import MethodLike
-from textaug_kit.methods.augmenting import Protect
+from textaug_kit.models.chat.bills import shared_bills
 
 
 def compare(
@@ -21,87 +23,72 @@ def compare(
     *,
     test: Any = None,
     unlabelled: Sequence[str] | None = None,
-    n: int = Design.n,
-    sizes: int | Sequence[int] | None = Design.sizes,
-    repeats: int = Design.repeats,
-    learner: Any = Design.learner,
-    rebalance: bool = Design.rebalance,
-    seed: int = Design.seed,
-    headline: str | None = Design.headline,
-    baseline: str | None = Design.baseline,
-    protect: Protect = Design.protect,
-    max_size: int = Design.max_size,
-    jobs: int = 1,
-    scheduler: str | None = None,
-    resume: bool = True,
-    progress: bool = True,
+    descriptions: Mapping[Any, str] | None = None,
+    **settings: Any,
 ) -> Comparison:
     """Trains with and without each method on the same samples, and judges the difference.
 
-    Without `test`, each repeat holds out another fifth of the data. Without `sizes`, it takes
-    100 rows, 500, and the whole training set up to `max_size`. `headline` names the score in
-    which gains are measured, and `baseline` the arm that they are measured from. A method that
-    needs the inside of a network is measured from that same network, trained without it.
-    The runs go to `jobs` processes (-1 for all cores) or to the Dask `scheduler` at an address.
-    Each is saved as it ends, and `resume` reuses it for the same data, settings and code.
+    `test` is a table, or several by name. Without it, each repeat holds out a fifth of the data.
+    Without `sizes`, it takes 100 rows, 500, and the whole training set up to `max_size`.
 
     >>> import textaug_kit as tk
-    >>> result = compare(tk.load(), ["swap"], sizes=[50], repeats=2, progress=False)
+    >>> result = compare(tk.load(), ["swap"], sizes=[50], progress=False)
     >>> result.verdicts[["method", "verdict"]]
           method               verdict
     0  duplicate  no detectable effect
     1       swap  no detectable effect
+
+    The settings and their defaults:
     """
-    given = locals()
-    settings = {field.name: given[field.name] for field in fields(Design)}
-    planned = plan(data, methods, test=test, unlabelled=unlabelled, **settings)
-    return carry_out(planned, Execution(jobs, scheduler, resume, progress))
+    design, execution = share_out(settings, Design, Execution)
+    tables = {"test": test, "unlabelled": unlabelled, "descriptions": descriptions}
+    return carry_out(plan(data, methods, **tables, **vars(design)), execution)
+
+
+compare.__doc__ = f"{compare.__doc__}\n{describe(Design, Execution)}"
 
 
 def carry_out(planned: Plan, execution: Execution) -> Comparison:
     """Makes every run of a plan, and judges them."""
-    return _gather(planned, run_grid(planned, execution))
-
-
-def _gather(planned: Plan, outcomes: Sequence[Outcome]) -> Comparison:
-    data, protocol = planned.data, planned.protocol
+    with shared_bills(sum(trial.size for trial in planned.trials)) as bills:
+        outcomes = run_grid(planned, execution)
+    data, design = planned.data, planned.design
     runs = pd.DataFrame(outcome.row for outcome in outcomes if not outcome.error)
-    notes = list(planned.notes)
-    for size, absent in runs[runs["method"] == "none"].groupby("size")["absent_classes"]:
-        if lacking := (absent != "").sum():
-            notes.append(
-                f"At {size:,} rows, {lacking} of {len(absent)} samples lack a class, which still "
-                f"counts in the scores. Absent from the first: {absent[absent != ''].iloc[0]}."
-            )
-    for outcome in outcomes:
-        said = [f"failed with {outcome.error}"] if outcome.error else outcome.notes
-        notes += (f"{outcome.row['method']}: {note}" for note in said)
-    has_test_file = data.training_rows < len(data.rows)
     settings = {
         "task": data.task,
-        "learner": protocol.learner
-        if isinstance(protocol.learner, str)
-        else repr(protocol.learner),
-        "headline": protocol.headline,
-        "n": protocol.n,
+        "learner": repr(planned.arms[0].learner),
+        **{name: getattr(design, name) for name in ("headline", "n", "repeats", "rebalance")},
+        **{name: getattr(design, name) for name in ("protect", "seed", "language")},
         "sizes": sorted({trial.size for trial in planned.trials}),
-        "repeats": planned.design.repeats,
-        "rebalance": protocol.rebalance,
-        "protect": protocol.protect,
-        "seed": planned.design.seed,
-        "tested_on": "the test file" if has_test_file else "held-out folds",
+        "group": data.group,
+        "tested_on": "the test file" if data.tests else "held-out folds",
         "training_rows": data.training_rows,
         "unlabelled_texts": len(data.unlabelled),
         "data_hash": fingerprint(data.rows),
     }
-    apart = {arm.name: arm.network for arm in planned.arms if arm.method and arm.network}
-    if apart:
-        settings["network"] = next(iter(apart.values()))
+    if network := next((arm for arm in planned.arms if arm.name == NETWORK_CONTROL), None):
+        settings["network"] = repr(network.learner)
     return Comparison(
         runs,
-        judge(outcomes, planned.baseline, protocol.headline, list(apart)),
-        planned.baseline,
+        judge(outcomes, planned.arms, str(design.baseline), str(design.headline)),
+        str(design.baseline),
         {arm.name: arm.method for arm in planned.arms if arm.method},
         settings,
-        list(dict.fromkeys(notes)),
+        [*dict.fromkeys([*planned.notes, *_notes(runs, outcomes), *map(str, bills.values())])],
+        outcomes,
     )
+
+
+def _notes(runs: pd.DataFrame, outcomes: Sequence[Outcome]) -> Iterable[str]:
+    """What the samples lacked, and what each method said in its first run at each size."""
+    for size, absent in runs.drop_duplicates(["size", "repeat"]).groupby("size")["absent_classes"]:
+        if len(lacking := absent[absent != ""]):
+            names = lacking.iloc[0].split(", ")
+            yield (
+                f"At {size:,} rows, {len(lacking)} of {len(absent)} samples lack a class, which "
+                f"still counts in the scores. The first lacks {len(names)}: {listing(names)}."
+            )
+    for outcome in outcomes:
+        said = [f"failed with {outcome.error}"] if outcome.error else outcome.notes
+        if outcome.error or outcome.row["repeat"] == 0:
+            yield from (f"{outcome.row['method']}: {note}" for note in said)

@@ -1,52 +1,35 @@
 """Checks a comparison's settings and lays out its runs, before any long work."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
+from textaug_kit.datasets.tasks import LABELLED, TASKS
 from textaug_kit.errors import InputError, check_count, unknown
-from textaug_kit.experiment.learners import nearest_name, network_for, weight_argument
+from textaug_kit.experiment.learners import Arm, arm_for
 from textaug_kit.experiment.preparing import Prepared, prepare
-from textaug_kit.experiment.results import CONTROL, NETWORK_CONTROL
-from textaug_kit.experiment.runs import Arm, Protocol
-from textaug_kit.experiment.splits import MAX_DEFAULT_SIZE, Trial, choose_sizes, draw_trials
-from textaug_kit.experiment.tasks import TASKS
+from textaug_kit.experiment.results import CONTROL, NETWORK_CONTROL, THRESHOLD
+from textaug_kit.experiment.settings import Design, as_list
+from textaug_kit.experiment.splits import MAX_TEST_ROWS, Trial, choose_sizes, draw_trials, splits_of
+from textaug_kit.learners.catalogue import Learner, as_learner
+from textaug_kit.learners.marking import marking_of
+from textaug_kit.learners.pipeline import weight_argument
 from textaug_kit.methods import MethodLike, as_method, method
-from textaug_kit.methods.augmenting import MAX_VARIANTS, Protect, make_context
+from textaug_kit.methods.augmenting import MAX_VARIANTS, make_context
 from textaug_kit.methods.runner.rows import check_method
 
 MAX_REPEATS = 1_000
 
 
 @dataclass(frozen=True)
-class Design:
-    """A comparison's settings, which `compare` explains, and their defaults."""
-
-    n: int = 4
-    sizes: int | Sequence[int] | None = None
-    repeats: int = 5
-    learner: Any = "tfidf"
-    rebalance: bool = False
-    seed: int = 0
-    headline: str | None = None
-    baseline: str | None = None
-    protect: Protect = True
-    max_size: int = MAX_DEFAULT_SIZE
-
-
-@dataclass(frozen=True)
 class Plan:
-    """Every arm runs on every trial."""
+    """Every arm runs on every trial. The design has what the user left open filled in."""
 
     data: Prepared
+    design: Design
     arms: list[Arm]
     trials: list[Trial]
-    protocol: Protocol
-    baseline: str
-    design: Design
     notes: list[str]
 
 
@@ -56,91 +39,84 @@ def plan(
     *,
     test: Any = None,
     unlabelled: Sequence[str] | None = None,
+    descriptions: Mapping[Any, str] | None = None,
     **settings: Any,
 ) -> Plan:
     """The plan for this data, with the `settings` of a `Design`."""
-    notes: list[str] = []
-    return lay_out(prepare(data, test, unlabelled, notes), methods, Design(**settings), notes)
+    design = Design(**settings)
+    return lay_out(prepare(data, design, test, unlabelled, descriptions), methods, design)
 
 
 def lay_out(
-    prepared: Prepared,
+    data: Prepared,
     methods: MethodLike | Iterable[MethodLike],
     design: Design,
-    notes: Sequence[str] = (),
+    repeats_at: Mapping[int, int] | None = None,
 ) -> Plan:
-    """The plan for rows that have been prepared already, with these notes."""
-    notes, repeats, rebalance, seed = list(notes), design.repeats, design.rebalance, design.seed
-    check_count("n", design.n, most=MAX_VARIANTS)
-    check_count("repeats", repeats, most=MAX_REPEATS)
-    sizes = None if design.sizes is None else np.atleast_1d(design.sizes).tolist()
-    for size in sizes or ():
-        check_count("A size", size, least=2)
-    arms = _arms(
-        [*methods] if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods],
-        rebalance,
+    """The plan for prepared rows. `repeats_at` overrides the design's sizes and repeats."""
+    notes, design = list(data.notes), complete(design, data.task, data.language)
+    context = make_context(
+        data.training, design.seed, design.protect, data.unlabelled, language=data.language
     )
-
-    task = TASKS[prepared.task]
-    if rebalance and prepared.task not in ("classification", "pairs"):
-        raise InputError(f"Rebalancing needs class labels, which {prepared.task} data lacks.")
-    context = make_context(prepared.rows, seed, design.protect, prepared.unlabelled)
+    learner = as_learner(design.learner, data.task, data.language)
+    if not isinstance(design.learner, str) and not weight_argument(design.learner):
+        notes.append(f"The learner takes no row weights: judge each method against {CONTROL}.")
+    one = isinstance(methods, str) or not isinstance(methods, Iterable)
+    arms = _arms([methods] if one else list(methods), learner, design)  # type: ignore[arg-type]
     for arm in arms:
         if arm.method:
             check_method(arm.method, context)
-    learner = task.choose(design.learner)
-    if not isinstance(learner, str) and not weight_argument(learner):
-        notes.append(f"The learner takes no row weights: judge each method against {CONTROL}.")
-    arms = [_for_learner(arm, learner) for arm in arms]
-    if apart := [arm for arm in arms if arm.network]:
-        arms.insert(arms.index(apart[0]), Arm(NETWORK_CONTROL, network=apart[0].network))
+    if apart := [arm for arm in arms if arm.learner is not learner]:
+        arms.insert(arms.index(apart[0]), Arm(NETWORK_CONTROL, apart[0].learner))
         notes.append(
-            f"Trained on {apart[0].network} in place of the learner, and judged against "
+            f"Trained on {apart[0].learner} in place of the learner, and judged against "
             f"{NETWORK_CONTROL}, which is that network with no method: "
             f"{', '.join(arm.name for arm in apart)}."
         )
-    headline = design.headline or ("macro_f1" if rebalance else "micro_f1")
-    if headline not in task.scores:
-        raise unknown("headline score", headline, task.scores)
-    baseline = design.baseline or ("class_weights" if rebalance else "none")
-    if baseline not in (names := [arm.name for arm in arms]):
-        raise unknown("baseline", baseline, names)
-    if network := arms[names.index(baseline)].network:
-        raise InputError(f"{baseline} is a baseline only for its own model: use learner={network}.")
+    if design.baseline not in (by_name := {arm.name: arm for arm in arms}):
+        raise unknown("baseline", design.baseline, by_name)
+    if (own := by_name[str(design.baseline)].learner) is not learner:
+        raise InputError(
+            f"{design.baseline} is a baseline only for its own model: use learner={own}."
+        )
 
-    splits = prepared.splits(repeats, seed)
+    for name, rows in data.tests.items():
+        if len(rows) > MAX_TEST_ROWS:
+            of = f"{len(rows):,} test rows{f' of {name}' * bool(name)}"
+            notes.append(f"Tested on a sample of {MAX_TEST_ROWS:,} of {of}.")
+    splits = splits_of(
+        data, max(repeats_at.values()) if repeats_at else design.repeats, design.seed
+    )
     available = min(len(pool) for pool, _ in splits)
-    samples_at = choose_sizes(sizes or None, available, repeats, design.max_size, notes)
-    strata = np.array(task.strata(prepared.rows), dtype=object)
-    trials = draw_trials(splits, strata, samples_at, seed)
-    for size, count in Counter(trial.size for trial in trials).items():
-        if count == 1:
-            notes.append(
-                f"At {size:,} rows there is one training sample, so the interval there "
-                "is widened to allow for chance that repeats would have shown."
-            )
-    protocol = Protocol(learner, design.n, headline, rebalance, context.protect)
-    return Plan(prepared, arms, trials, protocol, baseline, design, notes)
+    repeats_at = repeats_at or choose_sizes(design, available, notes)
+    trials = draw_trials(data, splits, repeats_at, design.seed)
+    return Plan(data, replace(design, protect=context.protect), arms, trials, notes)
 
 
-def _for_learner(arm: Arm, learner: Any) -> Arm:
-    if not (chosen := arm.method):
-        return arm
-    # A method that chooses for a learner names it, so that `augment` can write the same rows.
-    name = nearest_name(learner)
-    if "learner" in chosen.defaults and "learner" not in chosen.settings and name != "tfidf":
-        chosen = chosen.with_settings(learner=name)
-    return replace(arm, method=chosen, network=network_for(chosen, learner))
+def complete(design: Design, task: str, language: str) -> Design:
+    """The design, checked, with what it leaves open filled in."""
+    check_count("n", design.n, most=MAX_VARIANTS)
+    check_count("repeats", design.repeats, most=MAX_REPEATS)
+    for size in (sizes := as_list(design.sizes)):
+        check_count("A size", size, least=2)
+    if design.rebalance and task not in LABELLED:
+        raise InputError(f"Rebalancing needs class labels, which {TASKS[task].described} lacks.")
+    headline = design.headline or ("macro_f1" if design.rebalance else "micro_f1")
+    if headline not in (scores := marking_of(task).scores):
+        raise unknown("headline score", headline, scores)
+    baseline = design.baseline or ("class_weights" if design.rebalance else "none")
+    return replace(design, sizes=sizes, headline=headline, baseline=baseline, language=language)
 
 
-def _arms(specs: Sequence[MethodLike], rebalance: bool) -> list[Arm]:
-    arms = [Arm("none"), Arm(CONTROL, method(CONTROL))]
-    if rebalance:
+def _arms(specs: Sequence[Any], learner: Learner, design: Design) -> list[Arm]:
+    arms = [Arm("none", learner), Arm(CONTROL, learner, method(CONTROL))]
+    if design.rebalance:
         arms = [
-            Arm("none", balanced=False),
-            Arm("class_weights"),
-            Arm("oversampling", method(CONTROL)),
-            Arm("undersampling", undersample=True),
+            Arm("none", learner, balance="none"),
+            Arm("class_weights", learner),
+            Arm("oversampling", learner, method(CONTROL)),
+            Arm("undersampling", learner, balance="undersampling"),
+            *[Arm(THRESHOLD, learner, balance=THRESHOLD)] * (THRESHOLD in specs),
         ]
     asked: list[Any] = []
     for spec in specs:
@@ -149,7 +125,7 @@ def _arms(specs: Sequence[MethodLike], rebalance: bool) -> list[Arm]:
             asked.append(chosen)
     shared_names = Counter(chosen.name for chosen in asked)
     for chosen in asked:
-        if rebalance and chosen.kind == "train":
+        if design.rebalance and chosen.kind == "train":
             raise InputError(
                 f"{chosen.name!r} makes no rows to rebalance with: compare it without."
             )
@@ -157,5 +133,5 @@ def _arms(specs: Sequence[MethodLike], rebalance: bool) -> list[Arm]:
         for number in range(2, len(arms) + 2):  # Two functions may have one name.
             if name in [NETWORK_CONTROL, *(arm.name for arm in arms)]:
                 name = f"{spelt} {number}"
-        arms.append(Arm(name, chosen))
+        arms.append(arm_for(name, chosen, learner, str(design.language)))
     return arms

@@ -11,48 +11,61 @@ from typing import Any
 
 import numpy as np
 
-from textaug_kit.experiment.runs import Arm, Outcome, Protocol, Split
+import textaug_kit
+from textaug_kit.experiment.learners import Arm
+from textaug_kit.experiment.runs import Outcome, Split
+from textaug_kit.experiment.settings import Design
+from textaug_kit.learners.catalogue import Learner
 from textaug_kit.methods import CATALOGUE, Method
 from textaug_kit.models.runtime.cache import digest, model_key, recall, remember
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "transformers", "ctranslate2")
 
 
-def run_names(arms: Sequence[Arm], split: Split, protocol: Protocol) -> list[str | None]:
+def run_names(arms: Sequence[Arm], split: Split, design: Design) -> list[str | None]:
     """A name for each arm's run, or None where the user's own code has a part in it."""
-    if not isinstance(protocol.learner, str):
-        return [None] * len(arms)
     data = vars(split) | {
         "sample": split.sample.to_dict("list"),
-        "test": split.test.to_dict("list"),
-        "units": split.units.tolist(),
+        "tests": {name: test.to_dict("list") for name, test in split.tests.items()},
+        "descriptions": list(split.descriptions.items()),
     }
-    learner_files = _files([protocol.learner.partition(":")[2]])
-    shared = digest([_code(), data, vars(protocol), learner_files])
-    return [
-        digest([shared, vars(arm), arm.method and _files(list(arm.method.settings.values()))])
-        if arm.method is None or _is_ours(arm.method)
-        else None
-        for arm in arms
-    ]
+    shared = digest([_code(), data, design.headline, design.language])
+
+    def name_of(arm: Arm) -> str | None:
+        learner, method = arm.learner, arm.method
+        if not _is_our_learner(learner) or (method and not _is_ours(method)):
+            return None
+        made = method and [repr(method), design.n, design.rebalance, design.protect]
+        files = _files([learner.model, *(method.settings.values() if method else ())])
+        return digest([shared, learner.name, learner.model, arm.balance, made, files])
+
+    return [*map(name_of, arms)]
 
 
-def saved_outcomes(names: Sequence[str | None]) -> dict[int, Outcome]:
+def saved_outcomes(names: Sequence[str | None]) -> dict[int, list[Outcome]]:
     """The runs that have been made before, by their position in `names`."""
     stored = recall(filter(None, names))
-    outcomes = {}
-    for at, name in enumerate(names):
-        if name in stored:
-            row, units, influences, notes = json.loads(stored[name])
-            outcomes[at] = Outcome(row, np.array(units), np.array(influences), notes)
-    return outcomes
+    return {
+        at: [
+            Outcome(row, np.array(units), np.array(influences), *rest)
+            for row, units, influences, *rest in json.loads(stored[name])
+        ]
+        for at, name in enumerate(names)
+        if name in stored
+    }
 
 
-def save_outcome(name: str | None, outcome: Outcome) -> None:
+def save_outcome(name: str | None, outcomes: Sequence[Outcome]) -> None:
     """A run that failed is not saved, so that it is tried again."""
-    if name and not outcome.error:
-        parts = [outcome.row, outcome.units, outcome.influences, outcome.notes]
-        remember({name: json.dumps(parts, default=lambda array: array.tolist())})
+    if name and not outcomes[0].error:
+        parts = [[one.row, one.units, one.influences, one.predicted, one.notes] for one in outcomes]
+        plain = json.dumps(parts, default=lambda cell: getattr(cell, "tolist", cell.__str__)())
+        remember({name: plain})
+
+
+def _is_our_learner(learner: Learner) -> bool:
+    fit = getattr(learner.fit, "func", learner.fit)
+    return learner.name != "pipeline" and fit.__module__.startswith("textaug_kit.")
 
 
 def _is_ours(method: Method) -> bool:
@@ -84,7 +97,7 @@ def _files(setting: Any) -> list[Any]:
 @cache
 def _code() -> list[str]:
     """Changes with any file of the package, and with the libraries that do its arithmetic."""
-    files = sorted(Path(__file__).parents[1].rglob("*"))
+    files = sorted(Path(textaug_kit.__file__).parent.rglob("*"))
     kept = (file for file in files if file.suffix in (".py", ".gz", ".txt", ".json"))
     package = hashlib.sha256(b"".join(file.read_bytes() for file in kept)).hexdigest()
     return [package, *map(version, _LIBRARIES)]

@@ -8,55 +8,34 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from textaug_kit.experiment.learners import Training, as_learner, nearest_name
+from textaug_kit.datasets.copies import copy_key
+from textaug_kit.datasets.grouping import UNIT
+from textaug_kit.experiment.learners import Arm, Fitted, fit_arm
 from textaug_kit.experiment.preparing import Prepared
-from textaug_kit.experiment.scores import classes_present, f1, influences
+from textaug_kit.experiment.settings import Design
 from textaug_kit.experiment.splits import Trial
-from textaug_kit.experiment.tasks import TASKS
-from textaug_kit.methods import Method
-from textaug_kit.methods.augmenting import add_variants, level_classes, make_context
+from textaug_kit.learners.marking import marking_of
+from textaug_kit.learners.scores import classes_present, f1, influences
+from textaug_kit.methods.augmenting import make_context
 from textaug_kit.methods.base import Context
-from textaug_kit.methods.hooks import fit_hook
-from textaug_kit.methods.tables import Augmented, combine
-from textaug_kit.models.encoder import ENCODER
 from textaug_kit.models.pairs import SEPARATOR, either_way, join_pairs
-from textaug_kit.seeds import random_stream
-from textaug_kit.words import text_key
 
 clock = time.perf_counter  # what a run's `seconds` are read from
 
 
 @dataclass(frozen=True)
-class Arm:
-    """One way to train, compared with the others on the same trials."""
-
-    name: str
-    method: Method | None = None
-    balanced: bool = True
-    undersample: bool = False
-    network: str | None = None  # the learner that it trains in place of the protocol's
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """The settings that all arms share."""
-
-    learner: Any
-    n: int
-    headline: str
-    rebalance: bool
-    protect: bool | Sequence[str]
-
-
-@dataclass(frozen=True)
 class Outcome:
-    """A run's row in the table of runs, with each test unit's part in its headline score."""
+    """A run on one test table: its row in the table of runs, and its predictions.
+
+    `influences` holds the part that each of the test `units` plays in the headline score's error.
+    """
 
     row: dict[str, Any]
-    units: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=int))
-    influences: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    units: Any = ()
+    influences: Any = ()
+    predicted: Sequence[Any] = ()
     notes: Sequence[str] = ()
-    error: str = ""
+    error: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -68,121 +47,106 @@ class Split:
     repeat: int
     seed: int
     sample: pd.DataFrame
-    test: pd.DataFrame
-    units: np.ndarray
+    tests: dict[str, pd.DataFrame]
     classes: list[Any]
     absent: list[str]
     unlabelled: list[str]
+    descriptions: dict[Any, str]
 
 
 def split_for(trial: Trial, data: Prepared) -> Split:
-    sample, test = (data.rows.iloc[at].reset_index(drop=True) for at in (trial.train, trial.test))
-    classes_of = TASKS[data.task].classes
-    absent = set(classes_of(data.rows.iloc[: data.training_rows])) - set(classes_of(sample))
+    sample, classes_of = data.rows.iloc[trial.train], marking_of(data.task).classes
+    tied = data.ties.tied_to(np.concatenate(list(trial.tests.values())))[len(data.rows) :]
     return Split(
         data.task,
         trial.size,
         trial.repeat,
         trial.seed,
-        sample,
-        test,
-        data.units[trial.test],
+        sample.reset_index(drop=True),
+        {name: data.rows.iloc[rows].reset_index(drop=True) for name, rows in trial.tests.items()},
         data.classes,
-        sorted(map(str, absent)),
-        data.unlabelled,
+        sorted(map(str, set(classes_of(data.training)) - set(classes_of(sample)))),
+        [text for text, is_tied in zip(data.unlabelled, tied, strict=True) if not is_tied],
+        data.descriptions,
     )
 
 
-def run(arm: Arm, split: Split, protocol: Protocol) -> Outcome:
-    """The run's outcome. A method's failure is recorded in it, so that the other runs go on."""
-    row = {"method": arm.name, "size": split.size, "repeat": split.repeat}
+def run(arm: Arm, split: Split, design: Design) -> list[Outcome]:
+    """An outcome for each test table. A method's failure is recorded, so that other runs go on."""
+    rows = [
+        {"method": arm.name, "size": split.size, "repeat": split.repeat}
+        | ({"test": name} if name else {})
+        for name in split.tests
+    ]
     try:
-        return _run(row, arm, split, protocol)
+        started, fitted = clock(), fit_arm(arm, context_for(split, design), design)
     except Exception as error:
-        if arm.method is None and arm.network is None:
+        if arm.method is None:
             raise
-        return Outcome(row, error=f"{type(error).__name__}: {error}".partition("\n")[0])
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0]
+        return [Outcome(row, error=reason) for row in rows]
+    return [
+        _mark(row, arm, fitted, split, test, str(design.headline), started)
+        for row, test in zip(rows, split.tests.values(), strict=True)
+    ]
 
 
-def _run(row: dict[str, Any], arm: Arm, split: Split, protocol: Protocol) -> Outcome:
-    task, started = TASKS[split.task], clock()
-    sample, test = split.sample, join_pairs(split.test)
-    if arm.undersample:
-        sample = _undersample(sample, split.seed)
-    table, summary, hook, teacher = sample, dict[str, Any](), None, None
-    if arm.method:
-        context = _context_for(split, protocol)
-        if arm.method.kind == "train":
-            hook, summary = fit_hook(arm.method, context), vars(context.log)
-        else:
-            more = _new_rows(arm.method, context, protocol)
-            table, summary = combine(sample, more.rows), more.summary
-            teacher = more.teacher
-    training = Training(arm.balanced, headline=protocol.headline, seed=split.seed, hook=hook)
-    learner = as_learner(arm.network or protocol.learner, task.learners)
-    model = learner(join_pairs(table), training)
-    encoder = [arm.network.partition(":")[2] or ENCODER] if arm.network else []
-
-    units, tallies = _by_unit(task.mark(model, test, split.classes), split.units)
+def _mark(
+    row: dict[str, Any],
+    arm: Arm,
+    fitted: Fitted,
+    split: Split,
+    test: pd.DataFrame,
+    headline: str,
+    started: float,
+) -> Outcome:
+    marking, (model, real_rows, made) = marking_of(split.task), fitted
+    predicted = model.answer(test)[0]
+    units, tallies = _by_unit(marking.tally(test, predicted, split.classes), test[UNIT].to_numpy())
     total = tallies.sum(axis=0)
     present = classes_present(total)
-    row |= {name: float(score(total, present)) for name, score in task.scores.items()}
+    row |= {name: float(score(total, present)) for name, score in marking.scores.items()}
     row |= {
-        "real_rows": len(sample),
-        "synthetic_rows": len(table) - len(sample),
-        "shortfall": summary.get("shortfall", 0),
+        "real_rows": real_rows,
+        "synthetic_rows": len(made.rows),
+        "shortfall": made.summary["shortfall"],
         "test_rows": len(test),
         "absent_classes": ", ".join(split.absent),
-        "models": ", ".join([*summary.get("models", ()), *encoder]),
+        "models": ", ".join(
+            dict.fromkeys(filter(None, [*made.summary["models"], arm.learner.model]))
+        ),
         **model.settings,
         "seconds": round(clock() - started, 2),
     }
-    if teacher:
-        marks = task.mark(teacher, test, split.classes).sum(axis=0)
-        row["teacher_score"] = float(task.scores[protocol.headline](marks, classes_present(marks)))
-    per_class = np.where(present, f1(total), np.nan)
-    row |= {
-        f"f1_{label}": float(score) for label, score in zip(split.classes, per_class, strict=False)
-    }
-    parts = influences(tallies, task.scores[protocol.headline])
-    return Outcome(row, units, parts, summary.get("notes", ()))
+    if made.teacher:
+        said = made.teacher.predict(join_pairs(test)["text"])
+        marks = marking.tally(test, said, split.classes).sum(axis=0)
+        row["teacher_score"] = float(marking.scores[headline](marks, classes_present(marks)))
+    per_class = zip(split.classes, np.where(present, f1(total), np.nan), strict=False)
+    row |= {f"f1_{label}": float(score) for label, score in per_class}
+    parts = influences(tallies, marking.scores[headline])
+    return Outcome(row, units, parts, predicted, made.summary["notes"])
 
 
-def new_rows(method: Method, split: Split, protocol: Protocol) -> Augmented:
-    """What the method makes of the training sample. No test text goes in or comes out."""
-    return _new_rows(method, _context_for(split, protocol), protocol)
-
-
-def _new_rows(method: Method, context: Context, protocol: Protocol) -> Augmented:
-    if protocol.rebalance:
-        return level_classes(method, context)
-    return add_variants(method, context, protocol.n)
-
-
-def _context_for(split: Split, protocol: Protocol) -> Context:
-    tested = set(split.test["text"].map(text_key))
-    pairs = {either_way(text) for text in join_pairs(split.test)["text"] if SEPARATOR in text}
+def context_for(split: Split, design: Design) -> Context:
+    """What a method may see. No test text goes in, and none may come out."""
+    test = pd.concat(split.tests.values())
+    tested = set(test["text"].map(copy_key))
+    pairs = {either_way(text) for text in join_pairs(test)["text"] if SEPARATOR in text}
 
     def veto(text: str) -> str | None:
         if pairs and either_way(text) in pairs:
             return "is a test pair"
-        return "is a test text" if text_key(text.partition(SEPARATOR)[0]) in tested else None
+        return "is a test text" if copy_key(text.partition(SEPARATOR)[0]) in tested else None
 
-    unlabelled = [text for text in split.unlabelled if not veto(text)]
-    context = make_context(split.sample, split.seed, protocol.protect, unlabelled)
-    return replace(context, learner=nearest_name(protocol.learner), veto=veto)
-
-
-def _undersample(sample: pd.DataFrame, seed: int) -> pd.DataFrame:
-    order = random_stream(seed, "undersample").sample(range(len(sample)), len(sample))
-    kept = (
-        sample.iloc[order].groupby("label", sort=False).head(sample["label"].value_counts().min())
+    context = make_context(
+        split.sample, split.seed, design.protect, split.unlabelled, language=design.language
     )
-    return kept.sort_index().reset_index(drop=True)
+    return replace(context, descriptions=split.descriptions, veto=veto)
 
 
 def _by_unit(tallies: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows with the same text are no independent evidence, so their tallies are added up."""
+    """Rows that belong together are no independent evidence, so their tallies are added up."""
     order = np.argsort(units, kind="stable")
     distinct, starts = np.unique(units[order], return_index=True)
-    return distinct, np.add.reduceat(tallies[order], starts, axis=0, dtype=np.int32)
+    return distinct, np.add.reduceat(tallies[order], starts, axis=0, dtype=np.int64)

@@ -1,4 +1,7 @@
-"""The interval on a gain, from two sources of chance: the training sample and the test rows."""
+"""Confidence intervals on a gain, from two sources of chance: training and the test rows.
+
+No library combines the two, so `scripts/calibrate.py` checks the error rates by simulation.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,9 +10,10 @@ import numpy as np
 from scipy import stats
 
 ALPHA = 0.05
-# One sample cannot show the chance in augmenting and training, so that is taken as twice the test
-# rows' variance. scripts/calibrate.py counts the false alarms that remain.
-ONE_SAMPLE_FACTOR = 3
+PRIOR_FREEDOM = 4  # the most degrees of freedom that an arm borrows from like arms
+LEAST_FREEDOM = 3  # below this, an interval across zero says nothing of the method
+HELPS, HURTS, NO_EFFECT = "helps", "hurts", "no detectable effect"
+TOO_FEW = "too few repeats to tell"
 
 
 class Difference(NamedTuple):
@@ -21,48 +25,72 @@ class Difference(NamedTuple):
 
 
 class Estimate(NamedTuple):
+    """A mean gain, with its standard error and that error's degrees of freedom."""
+
     gain: float
-    low: float
-    high: float
-    p_value: float
+    error: float
+    freedom: float
+
+    def bounds(self, alpha: float = ALPHA) -> tuple[float, float]:
+        margin = self.error * float(stats.t.isf(alpha / 2, self.freedom))
+        return self.gain - margin, self.gain + margin
 
     @property
-    def verdict(self) -> str:
-        return "helps" if self.low > 0 else "hurts" if self.high < 0 else "no detectable effect"
+    def p_value(self) -> float:
+        if not self.error:
+            return float(self.gain == 0)
+        return 2 * float(stats.t.sf(abs(self.gain) / self.error, self.freedom))
+
+    def verdict(self, alpha: float = ALPHA) -> str:
+        low, high = self.bounds(alpha)
+        if low > 0 or high < 0:
+            return HELPS if low > 0 else HURTS
+        return NO_EFFECT if self.freedom >= LEAST_FREEDOM else TOO_FEW
 
 
 def estimate_gain(
-    repeats: Sequence[Difference], comparisons: int = 1, least_changes: int = 0
+    repeats: Sequence[Difference], least_changes: int = 0, like: Sequence[Sequence[float]] = ()
 ) -> Estimate:
-    """The mean gain, with bounds and a p-value corrected for the number of comparisons.
+    """The repeats may share their test units, as with a test file, or not, as with folds.
 
-    The repeats may share their test units, as with a test file, or not, as with folds. The doubt
-    about the test rows is at least what `least_changes` changed results would leave.
+    The variance has a floor: that of `least_changes` flipped predictions. `like` holds the gains
+    of like arms, towards whose variance between repeats this arm's is shrunk.
 
     >>> same = Difference(0.0, np.arange(50), np.zeros(50))
-    >>> estimate_gain([same, same])
-    Estimate(gain=0.0, low=0.0, high=0.0, p_value=1.0)
+    >>> estimate_gain([same, same]).bounds()
+    (0.0, 0.0)
     """
     count, gains = len(repeats), np.array([repeat.gain for repeat in repeats])
     units, columns = np.unique(np.concatenate([r.units for r in repeats]), return_inverse=True)
     parts = np.concatenate([repeat.influences for repeat in repeats])
     from_rows = float(np.sum((np.bincount(columns, parts) / count) ** 2))
     variance = max(from_rows, least_changes / len(units) ** 2)
-    if count == 1:
-        variance *= ONE_SAMPLE_FACTOR
-    doubt = variance**2 / max(len(units) - 1, 1)
+    uncertainty = variance**2 / max(len(units) - 1, 1)
+    borrowed = min(PRIOR_FREEDOM, sum(len(other) - 1 for other in like))
     if count > 1:
-        spread = float(gains.var(ddof=1)) / count
+        prior = np.mean([np.var(other, ddof=1) for other in like]) if borrowed else 0.0
+        spread = (count * gains.var() + borrowed * prior) / (count - 1 + borrowed) / count
         # Part of that spread is the test rows' own noise, which is already counted.
         counted = (float(np.sum(parts**2)) / count - from_rows) / (count - 1)
         variance += max(0.0, spread - counted)
-        doubt += spread**2 / (count - 1)
-    gain = float(gains.mean())
+        uncertainty += spread**2 / (count - 1 + borrowed)
     if variance < 1e-20:
-        return Estimate(gain, gain, gain, float(gain == 0))
+        return Estimate(float(gains.mean()), 0.0, np.inf)
     # Satterthwaite: the more of the variance rests on a few repeats, the wider the interval.
-    freedom = max(variance**2 / doubt, min(count, len(units)) - 1, 1)
-    error = variance**0.5
-    margin = error * float(stats.t.isf(ALPHA / comparisons / 2, freedom))
-    p_value = min(1.0, 2 * comparisons * float(stats.t.sf(abs(gain) / error, freedom)))
-    return Estimate(gain, max(gain - margin, -1.0), min(gain + margin, 1.0), p_value)
+    freedom = max(variance**2 / uncertainty, min(count + borrowed, len(units)) - 1, 1)
+    return Estimate(float(gains.mean()), float(variance) ** 0.5, float(freedom))
+
+
+def step_down(p_values: Sequence[float], alpha: float = ALPHA) -> tuple[list[float], list[float]]:
+    """Holm's procedure: the level at which each hypothesis is tested, and its adjusted p-value.
+
+    >>> step_down([0.04, 0.01, 0.5], alpha=0.06)
+    ([0.03, 0.02, 0.03], [0.08, 0.03, 0.5])
+    """
+    levels, adjusted = [0.0] * len(p_values), [0.0] * len(p_values)
+    left, highest = len(p_values), 0.0
+    for rank, at in enumerate(np.argsort(p_values, kind="stable")):
+        highest = adjusted[at] = min(1.0, max(highest, (len(p_values) - rank) * p_values[at]))
+        levels[at] = alpha / left
+        left -= highest < alpha
+    return levels, adjusted

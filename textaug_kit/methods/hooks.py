@@ -4,45 +4,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from textaug_kit.errors import InputError
+from textaug_kit.learners.finetune import Lesson
 from textaug_kit.methods.augmenting import add_variants
 from textaug_kit.methods.base import Context
 from textaug_kit.methods.catalogue import Method
 from textaug_kit.methods.runner.combining import MethodLike, as_method
 from textaug_kit.methods.runner.rows import check_method
-from textaug_kit.models.linear import Targets
-from textaug_kit.models.network import Network, States
+from textaug_kit.models.linear import Head, Targets
+from textaug_kit.models.network import States
 from textaug_kit.models.pairs import join_pairs
 
 # In `needs`, this marks a method that works inside a network and cannot act on a linear learner.
 TRANSFORMER = "transformer"
 
-Probabilities = Callable[[Any], np.ndarray]
-Fit = Callable[[Any, Targets], Probabilities]
-"""Fits a linear learner to vectors and targets, and gives its class probabilities for others."""
+Fit = Callable[[Any, Targets], Head]
+"""Fits a linear learner to vectors and targets, and gives its fitted layer."""
 
 Loss = Callable[[list[int]], Any]
 """The loss of one update, from the positions of its rows."""
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """A network and the rows that it learns. All of a method's randomness comes from `rng`."""
-
-    network: Network
-    texts: Sequence[str]
-    labels: Any  # [row, class]: a tensor of shares
-    rng: np.random.Generator
-
-    def states(self, rows: Sequence[int], level: int | None = None) -> States:
-        return self.network.states(self.network.read([self.texts[row] for row in rows]), level)
-
-    def plain_loss(self, rows: list[int]) -> Any:
-        """The loss with no method at all."""
-        return cross_entropy(self.network.logits(self.states(rows)), self.labels[rows])
 
 
 @dataclass(frozen=True)
@@ -54,7 +36,7 @@ class Hook:
     """
 
     on_network: Callable[[Lesson], Loss]
-    on_linear: Callable[[Fit, Any, Targets], Probabilities] | None = None
+    on_linear: Callable[[Fit, Any, Targets], Head] | None = None
     texts: Sequence[str] = ()
 
 
@@ -93,11 +75,6 @@ def blend(first: States, second: States, kept: Any) -> States:
     kept = torch.as_tensor(kept).to(first.values).expand_as(first.values)
     weights = second.weights.lerp(first.weights, kept.mean(dim=-1))
     return States(second.values.lerp(first.values, kept), weights, first.level)
-
-
-def cross_entropy(logits: Any, labels: Any) -> Any:
-    """The mean loss against soft labels."""
-    return -(labels * logits.float().log_softmax(dim=1)).sum(dim=1).mean()
 
 
 def divergence(first: Any, second: Any) -> Any:

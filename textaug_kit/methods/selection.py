@@ -14,7 +14,7 @@ from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.runner.combining import MethodLike, with_strength
 from textaug_kit.methods.runner.guard import distinct_variants
 from textaug_kit.methods.runner.rows import check_method
-from textaug_kit.methods.runner.validation import fit_student, labelled_rows, learner_name
+from textaug_kit.methods.runner.validation import fit_student, labelled_rows, student_for
 from textaug_kit.models.pairs import join_pair
 
 MAX_SURPLUS = 100
@@ -24,7 +24,7 @@ MAX_SURPLUS = 100
     family="selection and policy search",
     paper="Zhao et al. 2022 (EPiDA)",
     tasks=ONE_LABEL,
-    needs=("English", "labels", "training"),
+    needs=("labels", "training"),
     differs="The scores are those of the authors' code. The classifier is linear and is fitted "
     "once, on the originals; the paper's is a network that selects anew as it learns.",
 )
@@ -44,7 +44,7 @@ def epida(
         raise InputError(f"epida selects among variants that keep their label; {inner!r} has none.")
     check_method(inner, context)
     propose = inner.fit(context)
-    judge = fit_student(labelled_rows(context, "epida"), learner_name(context, learner))
+    judge = fit_student(labelled_rows(context, "epida"), student_for(context, learner))
 
     def ranked(sources: Sequence[Source]) -> Iterator[list[Candidate]]:
         asking = [replace(source, wanted=ceil(surplus * source.wanted)) for source in sources]

@@ -31,6 +31,7 @@ from textaug_kit.models.runtime.memo import Memo
 from textaug_kit.models.runtime.precision import fast_copy, runs_on_cpu, threads
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+STRONG_ENCODER = "intfloat/e5-base-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 # A narrower encoder is quick enough in float32, so the metrics that rest on one stay exact.

@@ -9,21 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from textaug_kit.models.encoder import ENCODER, embed
+from textaug_kit.models.features import Encode, Features, embedding_features, tfidf_features  # noqa
+from textaug_kit.models.pairs import join_pairs
+from textaug_kit.models.stored import Stored
 
-Features = Callable[[Sequence[str]], Any]
 DEFAULT_C = 100.0
-# At full weight, word pairs overfit, and a method can "help" just by breaking them up.
-PAIR_WEIGHT = 0.5
-
-# Scripts that are written without spaces are read a character at a time.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-# Emoji count as words. Punctuation does not: with it the baseline is weaker.
-_TOKEN = rf"[^\W{_UNSPACED}]+|[^\s!-~\u2000-\u206f]"
+ABSENT = -1_000.0  # the logit of a class that has no rows
+# Up to this many rows it is quicker to fit in the space that they span than among all features.
+_FEW_ROWS = 1_200
 
 
-@dataclass(frozen=True)
-class Classifier:
+@dataclass(frozen=True, eq=False)
+class Classifier(Stored, kind="classifier"):
     """A trained model. The columns of `predict_proba` follow `classes`."""
 
     classes: list[Any]
@@ -36,7 +33,47 @@ class Classifier:
         return self.probabilities(texts) if texts else np.zeros((0, len(self.classes)))
 
     def predict(self, texts: Iterable[str]) -> list[Any]:
-        return [self.classes[best] for best in self.predict_proba(texts).argmax(axis=1)]
+        return self.decide(self.predict_proba(texts))[0]
+
+    def decide(self, chances: np.ndarray) -> tuple[list[Any], np.ndarray]:
+        """Each row's answer, and the probability that the model gives it."""
+        return [self.classes[best] for best in chances.argmax(axis=1)], chances.max(axis=1)
+
+    def answer(self, table: pd.DataFrame) -> tuple[list[Any], np.ndarray]:
+        """What every task's model offers: a prediction and its confidence for each row."""
+        return self.decide(self.predict_proba(join_pairs(table)["text"]))
+
+
+@dataclass(frozen=True, eq=False)
+class Head(Stored, kind="head"):
+    """A linear layer. Calling it gives the softmax of its logits."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def logits(self, vectors: Any) -> np.ndarray:
+        return np.asarray(vectors @ self.weights, dtype=float) + self.bias
+
+    def __call__(self, vectors: Any) -> np.ndarray:
+        from scipy.special import softmax
+
+        return softmax(self.logits(vectors), axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Stored, kind="linear"):
+    """Probabilities from the summed logits of a head on each encoding of the texts."""
+
+    encodings: list[Encode]
+    heads: list[Head]
+    multilabel: bool = False
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        from scipy.special import expit, softmax
+
+        parts = zip(self.encodings, self.heads, strict=True)
+        logits = sum(head.logits(encode(texts)) for encode, head in parts)
+        return expit(logits) if self.multilabel else softmax(logits, axis=1)
 
 
 @dataclass(frozen=True)
@@ -98,60 +135,43 @@ def read_targets(table: pd.DataFrame) -> Targets:
     return Targets(classes, np.array(rows), codes, np.array(weights))
 
 
-def tfidf_features(texts: Sequence[str], weights: np.ndarray) -> tuple[Features, Any]:
-    """TF-IDF of words and word pairs, and the texts' own vectors.
-
-    A text counts towards a word's rarity by its weight, so that copies change nothing.
-    """
-    from sklearn.feature_extraction.text import CountVectorizer
-    from sklearn.preprocessing import normalize
-
-    counter = CountVectorizer(ngram_range=(1, 2), token_pattern=_TOKEN, dtype=np.float32)
-    counts = counter.fit_transform(texts)
-    rarity = 1 + np.log((1 + weights.sum()) / (1 + (counts > 0).T @ weights)).astype(np.float32)
-    rarity[[at for term, at in counter.vocabulary_.items() if " " in term]] *= PAIR_WEIGHT
-
-    def weigh(counts: Any) -> Any:
-        counts.data = (1 + np.log(counts.data)) * rarity[counts.indices]
-        return normalize(counts)
-
-    return lambda texts: weigh(counter.transform(texts)), weigh(counts)
-
-
-def embedding_features(
-    texts: Sequence[str], weights: np.ndarray, model: str = ENCODER
-) -> tuple[Features, Any]:
-    """A frozen sentence encoder, and the texts' own vectors."""
-
-    def encode(texts: Sequence[str]) -> np.ndarray:
-        return embed(texts, model)
-
-    return encode, encode(texts)
-
-
-def fit_logistic(
-    vectors: Any, targets: Targets, c: float, tolerance: float = 1e-4
-) -> Callable[[Any], np.ndarray]:
-    """Class probabilities as a function of vectors, with a column for every class."""
+def fit_logistic(vectors: Any, targets: Targets, c: float, tolerance: float = 1e-4) -> Head:
+    """Multinomial logistic regression, with a column for every class, even one with no rows."""
     from sklearn.linear_model import LogisticRegression
 
-    seen = np.unique(targets.codes)
-    # Newton steps reach the optimum several times as fast as L-BFGS on wide, sparse rows.
-    model = LogisticRegression(C=c, solver="newton-cg", tol=tolerance, max_iter=200)
+    seen, count = np.unique(targets.codes), len(targets.classes)
+    weights, bias = np.zeros((vectors.shape[1], count), np.float32), np.full(count, ABSENT)
+    bias[seen] = 0
     if len(seen) > 1:
+        # Newton steps reach the optimum several times as fast as L-BFGS on wide, sparse rows.
+        model = LogisticRegression(C=c, solver="newton-cg", tol=tolerance, max_iter=200)
         with one_thread(), warnings.catch_warnings():
             # Few rows and many classes are the very case that the kit is for.
             warnings.filterwarnings("ignore", "The number of unique classes")
             # In single precision, which is twice as fast, the last step can be too small to take.
             warnings.filterwarnings("ignore", "(?i).*line search")
-            model.fit(vectors[targets.rows], targets.codes, sample_weight=targets.weights)
+            rows, widen = spanned(vectors[targets.rows])
+            model.fit(rows, targets.codes, sample_weight=targets.weights)
+            # Of two classes, scikit-learn scores only the second.
+            scored = seen[-len(model.coef_) :]
+            weights[:, scored], bias[scored] = widen(model.coef_.T), model.intercept_
+    return Head(weights, bias)
 
-    def probabilities(vectors: Any) -> np.ndarray:
-        result = np.zeros((vectors.shape[0], len(targets.classes)))
-        result[:, seen] = model.predict_proba(vectors) if len(seen) > 1 else 1.0
-        return result / result.sum(axis=1, keepdims=True)
 
-    return probabilities
+def spanned(rows: Any) -> tuple[Any, Callable[[np.ndarray], np.ndarray]]:
+    """A few wide rows in a basis of their own span, and the way back for weights fitted there.
+
+    An L2-penalised optimum lies in that span, so the model is the same.
+    """
+    from scipy.linalg import cholesky, solve_triangular
+    from sklearn.utils.extmath import safe_sparse_dot
+
+    if rows.shape[0] > min(_FEW_ROWS, rows.shape[1] / 2):
+        return rows, lambda weights: weights
+    precise = rows.astype(float)
+    gram = safe_sparse_dot(precise, precise.T, dense_output=True)
+    basis = cholesky(gram + 1e-7 * (1 + gram.max()) * np.eye(len(gram)), lower=True)
+    return basis.astype(rows.dtype), lambda w: precise.T @ solve_triangular(basis.T, w)
 
 
 def one_thread() -> Any:
@@ -167,7 +187,7 @@ def _thread_pools() -> Any:
 
 
 def fit_linear(
-    table: pd.DataFrame, features: Callable[..., Any] = tfidf_features, c: float = DEFAULT_C
+    table: pd.DataFrame, features: Features = tfidf_features, c: float = DEFAULT_C
 ) -> Classifier:
     """An untuned classifier with balanced classes, as methods use for a teacher or a filter.
 
@@ -177,5 +197,5 @@ def fit_linear(
     """
     targets = read_targets(table).balanced()
     encode, vectors = features(table["text"].tolist(), document_weights(table))
-    probabilities = fit_logistic(vectors, targets, c)
-    return Classifier(targets.classes, lambda texts: probabilities(encode(texts)), {"C": c})
+    linear = Linear([encode], [fit_logistic(vectors, targets, c)])
+    return Classifier(targets.classes, linear, {"C": c})

@@ -1,11 +1,14 @@
 """Sentence pairs for classifiers that read one string a row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from textaug_kit.models.features import Encode, Features
+from textaug_kit.models.stored import Stored
 from textaug_kit.words import text_key
 
 # ASCII's record separator counts as a space, so a model that knows no pairs reads both texts.
@@ -54,14 +57,24 @@ def compare_sides(vectors: Any) -> Any:
     return sparse.hstack(parts, format="csr") if is_sparse else np.hstack(parts)
 
 
-def for_pairs(features: Callable[..., Any]) -> Callable[..., Any]:
+@dataclass(frozen=True, eq=False)
+class Paired(Stored, kind="paired"):
+    """Encodes joined pairs by comparing their two sides."""
+
+    encode: Encode
+
+    def __call__(self, texts: Sequence[str]) -> Any:
+        return compare_sides(self.encode(sides(texts)))
+
+
+def for_pairs(features: Features) -> Features:
     """The same features for single texts, and a comparison of the two sides for joined pairs."""
 
     def fit(texts: Sequence[str], weights: np.ndarray) -> Any:
         if not has_pairs(texts):
             return features(texts, weights)
         encode, vectors = features(sides(texts), np.tile(weights, 2))
-        return lambda texts: compare_sides(encode(sides(texts))), compare_sides(vectors)
+        return Paired(encode), compare_sides(vectors)
 
     return fit
 

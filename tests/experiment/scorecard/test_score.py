@@ -6,8 +6,9 @@ import pytest
 import textaug_kit as tk
 from textaug_kit import metrics
 from textaug_kit.experiment.scorecard import folds as scorecard_models
+from textaug_kit.experiment.study.planning import plan_study
+from textaug_kit.experiment.study.running import run_study
 from textaug_kit.models.encoder import MULTILINGUAL_ENCODER
-from textaug_kit.study import Study
 from textaug_kit.words import text_key
 
 MOODS = {"glad": ["lovely", "quick", "friendly"], "cross": ["awful", "slow", "rude"]}
@@ -141,11 +142,9 @@ def test_a_reports_judge_learns_from_more_than_its_sample(trained, tmp_path):
     rows = tk.load()[["text", "label"]]
     tk.save(rows[:400], tmp_path / "train.csv")
     tk.save(rows[380:450], tmp_path / "test.csv")
-    files = (str(tmp_path / name) for name in ("train.csv", "test.csv"))
-    study = Study(*files, methods="swap", sizes=40, repeats=2, quick=True, jobs=1)
-    sample, more = study.examples(study.compare(progress=False))
-    study.scorecard(more)
-    assert len(sample) == 40
+    files = {"data": str(tmp_path / "train.csv"), "test": str(tmp_path / "test.csv")}
+    study = plan_study(**files, methods="swap", sizes=40, repeats=2, quick=True, jobs=1)
+    assert len(run_study(study, progress=False).sample) == 40
     assert max((table["method"] == "original").sum() for table in trained) > 350
     assert all(set(table["text"]).isdisjoint(rows["text"][380:450]) for table in trained)
 

@@ -7,15 +7,16 @@ import pandas as pd
 import pytest
 
 import textaug_kit as tk
+from textaug_kit.experiment.learners import new_rows
 from textaug_kit.experiment.planning import plan
-from textaug_kit.experiment.runs import new_rows, split_for
+from textaug_kit.experiment.runs import context_for, split_for
 from textaug_kit.methods.augmenting import make_context
 from textaug_kit.methods.auto import class_words as vocabulary
 from textaug_kit.methods.auto import recipes
 from textaug_kit.methods.auto import search as auto
 from textaug_kit.methods.auto import teacher_rows as teaching
 from textaug_kit.methods.runner.validation import held_out_parts
-from textaug_kit.models.teacher import ridge as teacher
+from textaug_kit.models import teacher
 from textaug_kit.models.vectors import WordVectors
 from textaug_kit.seeds import derive_seed
 
@@ -35,8 +36,8 @@ def vectors(texts, model=None):
 
 @pytest.fixture(autouse=True)
 def known_encoder(monkeypatch):
-    monkeypatch.setattr(teacher, "teacher_vectors", vectors)
-    monkeypatch.setattr(auto, "teacher_vectors", vectors)
+    monkeypatch.setattr(teacher, "embed", vectors)
+    monkeypatch.setattr(auto, "embed", vectors)
     known = WordVectors([*WORDS, "the", "shits"], vectors([*WORDS, "fruit", "tool"]))
     monkeypatch.setattr(vocabulary, "encoder_vectors", lambda _: known)
     vocabulary._vocabulary.cache_clear()
@@ -131,7 +132,9 @@ def test_compare_shows_the_gain_and_the_teachers_own_score():
 def test_auto_writes_what_compare_trains_on():
     planned = plan(TRAIN, ["auto"], test=rows(6, 9), unlabelled=POOL, repeats=1)
     split = split_for(planned.trials[0], planned.data)
-    trained_on = new_rows(planned.arms[-1].method, split, planned.protocol)
+    trained_on = new_rows(
+        planned.arms[-1].method, context_for(split, planned.design), planned.design
+    )
     written, columns = made("auto", unlabelled=POOL), ["text", "label", "weight"]
     assert "it chose pseudo_label and class_words" in tk.summarise(written)
     assert written[columns].to_numpy().tolist() == trained_on.rows[columns].to_numpy().tolist()
@@ -163,7 +166,7 @@ def test_no_teacher_sees_the_rows_that_judge_it(monkeypatch):
 
     monkeypatch.setattr(teaching, "fit_teacher", spy)
     made("auto", unlabelled=[*POOL, *TRAIN["text"]])
-    held_out = [set(part["text"]) for _, part in held_out_parts(TRAIN, recipes.FOLDS, 0)]
+    held_out = [set(part["text"]) for _, part in held_out_parts(TRAIN, 0)]
     assert len(seen) == len(held_out) + 1 and seen[-1] >= set(TRAIN["text"])
     assert all(map(set.isdisjoint, held_out, seen))
 
@@ -204,7 +207,7 @@ def test_no_silver_pair_is_a_test_pair_either_way_round():
     test = silver.rename(columns={"text": "text_pair", "text_pair": "text"})
     planned = plan(gold, ["silver_pairs"], test=test, repeats=1)
     split = split_for(planned.trials[0], planned.data)
-    more = new_rows(planned.arms[-1].method, split, planned.protocol)
+    more = new_rows(planned.arms[-1].method, context_for(split, planned.design), planned.design)
     assert more.summary["rejected"]["is a test pair"] > 0
     assert more.rows.merge(silver, on=["text", "text_pair"]).empty
 
@@ -226,7 +229,7 @@ def test_the_learner_reads_both_texts_of_a_pair():
         ("pseudo_label", pairs(9, 0), "not suit sentence pairs"),
         ("silver_pairs", TRAIN, "takes sentence pairs"),
         ("class_words:words=lots", TRAIN, "words must be a whole number"),
-        ("auto:learner=forest", TRAIN, "The learner is tfidf"),
+        ("auto:learner=forest", TRAIN, "Unknown learner"),
         ("auto:budget=0", TRAIN, "budget is a number"),
     ],
 )

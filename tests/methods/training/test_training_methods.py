@@ -1,6 +1,7 @@
 """The methods that act during training: their arithmetic, what they learn, and their verdicts."""
 
 import random
+import shlex
 from functools import cache
 
 import matplotlib.pyplot as plt
@@ -15,22 +16,27 @@ from scipy import sparse, special
 from scipy.spatial.distance import jensenshannon
 
 import textaug_kit as tk
-from textaug_kit.display import plot_curves, plot_gains, sections, verdicts
+from textaug_kit.cli import main
+from textaug_kit.display import plot_curves, plot_gains, verdicts
 from textaug_kit.display.comparison_widget import explore
-from textaug_kit.experiment import learners
-from textaug_kit.experiment.finetune import classifier as finetune
+from textaug_kit.display.report import about
+from textaug_kit.display.report.commands import train_command
 from textaug_kit.experiment.learners import fit_classifier
 from textaug_kit.experiment.planning import plan
 from textaug_kit.experiment.resuming import run_names
 from textaug_kit.experiment.runs import split_for
+from textaug_kit.experiment.study.planning import plan_study
+from textaug_kit.learners import catalogue, finetune, objectives
+from textaug_kit.learners.finetune import Lesson
+from textaug_kit.learners.linear import View, fit_views
+from textaug_kit.learners.training import Training, validation_folds
 from textaug_kit.methods import CATALOGUE
 from textaug_kit.methods.augmenting import make_context
-from textaug_kit.methods.hooks import Lesson, blend, fit_hook
+from textaug_kit.methods.hooks import blend, fit_hook
 from textaug_kit.methods.training.consistency import jitter, symmetric_divergence
 from textaug_kit.methods.training.mixup import jensen_shannon, mix_rows, patch_salient
 from textaug_kit.models.linear import Targets
 from textaug_kit.models.network import WORDS, Network, States
-from textaug_kit.study import Study
 
 pytestmark = pytest.mark.xdist_group("training methods")
 HOOKS = [name for name, method in CATALOGUE.items() if method.kind == "train"]
@@ -126,9 +132,11 @@ def test_the_seed_alone_decides_with_every_layer_learning_and_long_texts(name, b
     assert learnt(1) == learnt(2) and np.isfinite(learnt(1)).all()
 
 
-def test_nonlinear_mixup_learns_its_label_policy(bert):
-    network = trained("nonlinear_mixup", bert).probabilities.__self__
-    assert network.extras[1].abs().max() > 0.01
+def test_nonlinear_mixup_learns_its_label_policy(bert, monkeypatch):
+    made, network = [], finetune.Network
+    monkeypatch.setattr(finetune, "Network", lambda *args: made.append(network(*args)) or made[-1])
+    fit_classifier(DATA, f"finetune:{bert}", method=small("nonlinear_mixup", bert))
+    assert made[0].extras[1].abs().max() > 0.01
 
 
 @pytest.mark.parametrize("level", [WORDS, 0, 1, 2, 3])
@@ -188,17 +196,17 @@ def test_mixtures_keep_the_weight_and_match_their_labels(strength, alpha, draws,
 
 
 def test_mixup_is_tuned_without_its_held_out_rows(monkeypatch):
-    table, seen, fit = SAMPLE[:45], [], learners.fit_logistic
+    table, seen, fit = SAMPLE[:45], [], objectives.fit_logistic
 
     def spy(vectors, targets, **options):
         seen.append(np.flatnonzero(vectors[targets.rows].any(axis=0)).tolist())
         return fit(vectors, targets, **options)
 
-    monkeypatch.setattr(learners, "fit_logistic", spy)
-    axes = learners.linear_learner(lambda texts, weights: (None, np.eye(len(texts))))
-    axes(table, learners.Training(hook=fit_hook(tk.method("mixup"), make_context(table, 0))))
-    folds = learners.validation_folds(table, 0)
-    expected = [np.flatnonzero(folds != fold).tolist() for fold in range(3) for _ in range(3)]
+    monkeypatch.setattr(objectives, "fit_logistic", spy)
+    axes = View(lambda texts, weights: (None, np.eye(len(texts))))
+    fit_views([axes], table, Training(hook=fit_hook(tk.method("mixup"), make_context(table, 0))))
+    folds = validation_folds(table, 0)
+    expected = [np.flatnonzero(folds != fold).tolist() for _ in range(2) for fold in range(3)]
     assert seen == [*expected, list(range(45))]
 
 
@@ -228,9 +236,11 @@ def test_no_variant_of_an_unlabelled_text_is_a_test_text(monkeypatch):
 
     def spy(table, training):
         hooks.append(training.hook)
-        return learners.LEARNERS["tfidf"](table, learners.Training(tune=False))
+        return catalogue.as_learner("tfidf").train(table, Training(tune=False))
 
-    monkeypatch.setitem(learners.LEARNERS, "spy", spy)
+    monkeypatch.setattr(
+        catalogue, "LEARNERS", [*catalogue.LEARNERS, catalogue.Learner("spy", "", spy, linear=True)]
+    )
     test = pd.DataFrame({"text": ["tea great"], "label": ["good"]})
     options = {"unlabelled": ["great tea", "cold soup"], "learner": "spy", "repeats": 1}
     tk.compare(DATA, "consistency:augmenter=swap", test=test, **options, progress=False)
@@ -261,11 +271,9 @@ def test_a_method_in_a_network_is_judged_against_that_network(result):
 
 def test_the_report_keeps_the_two_models_apart(result):
     assert "counts towards no gain" in " ".join(verdicts.verdict_in_words(result))
-    assert verdicts.best_method(result, with_rows=True).method == "swap"
     assert "plain_network F1" in verdicts.show_per_class(result)
     assert "plain_network" in verdicts.show_verdicts(result)
-    assert "mixup, tmix" in sections.show_without_text(result)
-    assert "but for tmix" in sections.methods_paragraph(result)
+    assert "mixup, tmix" in about.show_without_text(result)
     pairs = explore(result, 12, "tmix", "micro_f1")[1].axes[0]
     assert [label.get_text() for label in pairs.get_xticklabels()] == ["plain_network", "tmix"]
     plot_gains(result)
@@ -276,22 +284,26 @@ def test_the_report_keeps_the_two_models_apart(result):
     plt.close("all")
 
 
-def test_the_reports_code_trains_what_was_tested(tmp_path):
-    tk.save(DATA, path := tmp_path / "it's.csv")
-    (pool := tmp_path / "pool.txt").write_text("\n".join(POOL))
-    study = Study(data=str(path), unlabelled=str(pool), methods="consistency", strength=0.5, seed=3)
-    names = {}
-    exec(study.training_code(study.plan.arms[-1].method), names)
-    expected = fit_classifier(DATA, method="consistency:strength=0.5", unlabelled=POOL, seed=3)
-    np.testing.assert_array_equal(names["model"].predict_proba(POOL), expected.predict_proba(POOL))
+def test_the_reports_command_trains_what_was_tested(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tk.save(table := SAMPLE[:40], "it's.csv")
+    (tmp_path / "pool.txt").write_text("\n".join(POOL))
+    settings = {"methods": "consistency", "strength": 0.5, "seed": 3, "headline": "micro_f1"}
+    study = plan_study(data="it's.csv", unlabelled="pool.txt", quick=True, **settings)
+    words = train_command(study, study.methods[0].arms[-1], study.design)
+    assert main(shlex.split(" ".join(words))[1:]) == 0
+    expected = fit_classifier(table, method="consistency:strength=0.5", unlabelled=POOL, seed=3)
+    np.testing.assert_allclose(
+        tk.load_model("model").predict_proba(POOL), expected.predict_proba(POOL)
+    )
 
 
 def test_a_network_learner_is_its_own_control_and_settings_name_a_saved_run():
     methods = ["tmix", "tmix:alpha=2"]
     own = plan(DATA, methods, learner="finetune")
-    assert not any(arm.network for arm in own.arms) and len(own.arms) == 4
+    assert {arm.learner.name for arm in own.arms} == {"finetune"} and len(own.arms) == 4
     apart = plan(DATA, methods)
-    names = run_names(apart.arms, split_for(apart.trials[0], apart.data), apart.protocol)
+    names = run_names(apart.arms, split_for(apart.trials[0], apart.data), apart.design)
     assert len(set(names) - {None}) == 5
 
 
@@ -299,9 +311,10 @@ def test_sentence_pairs_train_or_are_told_why_not(bert, monkeypatch):
     monkeypatch.setattr(finetune, "LEAST_STEPS", 2)
     pairs = DATA.assign(text_pair=DATA.text.to_numpy()[::-1])
     options = {"learner": f"embedding:{bert}", "sizes": [4], "repeats": 1, "progress": False}
-    found = tk.compare(pairs, [small(name, bert) for name in HOOKS], unlabelled=POOL, **options)
-    failed = found.verdicts.query("verdict == 'failed'")
-    assert failed.method.tolist() == ["consistency"] and "single texts" in failed.note.item()
+    methods = [small(name, bert) for name in HOOKS if name != "consistency"]
+    assert "failed" not in set(tk.compare(pairs, methods, **options).verdicts.verdict)
+    with pytest.raises(tk.InputError, match="not suit sentence pairs"):
+        tk.compare(pairs, "consistency", unlabelled=POOL, **options)
 
 
 def test_a_masked_model_with_other_words_is_refused(bert, tmp_path):
@@ -322,4 +335,4 @@ def test_what_cannot_work_is_refused_before_any_training():
     ]:
         with pytest.raises(tk.InputError, match=message):
             plan(data, method, **options)
-    assert plan(DATA, "tmix", learner=MultinomialNB()).arms[-1].network == "finetune_top"
+    assert plan(DATA, "tmix", learner=MultinomialNB()).arms[-1].learner.name == "finetune_top"

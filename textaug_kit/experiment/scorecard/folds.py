@@ -11,7 +11,8 @@ from textaug_kit.datasets import as_table, match_labels
 from textaug_kit.errors import InputError
 from textaug_kit.experiment.learners import fit_classifier
 from textaug_kit.experiment.scorecard.rows import read_originals, shuffled
-from textaug_kit.experiment.splits import deal_folds, stratified_sample
+from textaug_kit.experiment.splits import stratified_sample
+from textaug_kit.learners.training import deal_folds
 from textaug_kit.methods.tables import original_weights
 from textaug_kit.metrics import counterfactuals
 from textaug_kit.metrics.values import PredictProba, Undefined, class_positions

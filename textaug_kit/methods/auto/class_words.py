@@ -6,14 +6,15 @@ from functools import lru_cache
 import numpy as np
 
 from textaug_kit.errors import check_count, check_share
+from textaug_kit.learners.catalogue import Learner
 from textaug_kit.methods.auto.teacher_rows import teacher_for, wanted_classes
 from textaug_kit.methods.base import Context, Maker, NewRow
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.generation.accept import label_name
-from textaug_kit.methods.runner.validation import learner_name
+from textaug_kit.methods.labels import label_name
+from textaug_kit.methods.runner.validation import student_for
 from textaug_kit.models.encoder import unit_rows
 from textaug_kit.models.lexicon.relations import lemmas
-from textaug_kit.models.teacher.ridge import TEACHER, Teacher
+from textaug_kit.models.teacher import TEACHER, Teacher
 from textaug_kit.models.vectors import encoder_vectors
 from textaug_kit.words import STOP_WORDS, text_key
 
@@ -28,9 +29,9 @@ _COARSE = frozenset(
 )
 
 
-def usual_words(learner: str) -> int:
+def usual_words(learner: Learner) -> int:
     """TF-IDF knows only the words that it is shown; an encoder needs just a few examples."""
-    return 4_000 if learner == "tfidf" else 300
+    return 300 if learner.model else 4_000
 
 
 @register(
@@ -50,7 +51,7 @@ def class_words(
 ) -> Maker:
     """Adds, as one-word rows, the words that a teacher ties most to each class."""
     check_share(weight=weight)
-    total = usual_words(learner_name(context, learner)) if words is None else words
+    total = usual_words(student_for(context, learner)) if words is None else words
     check_count("words", total)
     model = teacher_for(context, "class_words", teacher)
     ranked = telling_words(model, str(teacher), max(LEAST_A_CLASS, total // len(model.classes)))

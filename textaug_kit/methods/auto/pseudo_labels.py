@@ -16,7 +16,7 @@ from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.runner.validation import labelled_rows
 from textaug_kit.models.linear import tfidf_features
 from textaug_kit.models.pairs import either_way, join_pair, join_pairs
-from textaug_kit.models.teacher.ridge import TEACHER
+from textaug_kit.models.teacher import TEACHER
 from textaug_kit.seeds import random_stream
 
 _PARTNERS = 2_000  # texts among which a text's partners are sought

@@ -14,12 +14,16 @@ from textaug_kit.methods.auto.teacher_rows import teacher_for
 from textaug_kit.methods.base import Context, Log, NewRow
 from textaug_kit.methods.catalogue import Method, method
 from textaug_kit.methods.runner.rows import make_rows
-from textaug_kit.methods.runner.validation import fit_student, held_out_parts, labelled_rows
+from textaug_kit.methods.runner.validation import (
+    fit_student,
+    held_out_parts,
+    labelled_rows,
+    student_for,
+)
 from textaug_kit.methods.tables import combine
 from textaug_kit.models.pairs import join_pairs
 from textaug_kit.seeds import random_stream
 
-FOLDS = 3
 ENOUGH_VALIDATION_ROWS = 600
 
 
@@ -54,7 +58,7 @@ def menu(context: Context, teacher: dict[str, str]) -> list[list[Step | None]]:
     edits = [None, Step(method("synonym", strength=0.3)), Step(filtered, amount=0.5)]
     if "text_pair" in context.training:
         return [taught("silver_pairs", {}, {"keep": 0.5, "weight": 0.3}), edits]
-    many = usual_words(context.learner)
+    many = usual_words(student_for(context, None))
     words = taught("class_words", {"words": many}, {"words": many // 4, "weight": 0.03})
     guesses = taught("pseudo_label", {}, {"keep": 0.6, "weight": 0.15})
     return [guesses, words, edits] if context.unlabelled else [words, edits]
@@ -87,7 +91,9 @@ class Fold:
             more = level_classes(whole, self.context)
         else:
             more = add_variants(whole, self.context, n)
-        student = fit_student(combine(self.context.training, more.rows), self.context.learner)
+        student = fit_student(
+            combine(self.context.training, more.rows), student_for(self.context, None)
+        )
         return student.predict(self.held_out["text"])
 
 
@@ -98,7 +104,7 @@ class Validation:
         table = labelled_rows(context, "auto")
         self.n, self.macro, self.folds = n, context.rebalancing, list[Fold]()
         rng, room = random_stream(context.seed, "auto"), ENOUGH_VALIDATION_ROWS
-        for rest, held_out in held_out_parts(table, FOLDS, context.seed):
+        for rest, held_out in held_out_parts(table, context.seed):
             if room > 0 and rest["label"].nunique() > 1:
                 kept = sorted(rng.sample(range(len(held_out)), min(len(held_out), room)))
                 blind = replace(context, training=rest, log=Log())

@@ -12,9 +12,9 @@ from textaug_kit.methods.auto.recipes import Recipe, Validation, describe, menu
 from textaug_kit.methods.auto.teacher_rows import MAX_LABELLED, fresh_texts, teacher_for
 from textaug_kit.methods.base import Context, Maker, NewRow
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.runner.validation import labelled_rows, learner_name
-from textaug_kit.models.teacher.ridge import TEACHER
-from textaug_kit.models.teacher.vectors import teacher_vectors
+from textaug_kit.methods.runner.validation import labelled_rows, student_for
+from textaug_kit.models.encoder import embed
+from textaug_kit.models.teacher import TEACHER
 from textaug_kit.seeds import random_stream
 
 MAX_POOL = 5_000
@@ -50,7 +50,7 @@ def auto(
     if len(pool) > MAX_POOL:
         context.log.note(f"It used {MAX_POOL:,} of {len(pool):,} unlabelled texts.")
         pool = random_stream(context.seed, "pool").sample(pool, MAX_POOL)
-    context = replace(context, unlabelled=pool, learner=learner_name(context, learner))
+    context = replace(context, unlabelled=pool, learner=repr(student_for(context, learner)))
 
     def make(wanted: Sequence[int]) -> Iterator[NewRow]:
         if not any(wanted):
@@ -126,5 +126,5 @@ def _read_ahead(context: Context, teacher: str, in_time: Callable[[], bool]) -> 
     for _, part in parts.groupby(parts.map(len).cumsum() // _CHARACTERS_AT_ONCE):
         if not in_time():
             return False
-        teacher_vectors(part.tolist(), teacher)
+        embed(part.tolist(), teacher)
     return True

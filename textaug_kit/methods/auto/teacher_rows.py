@@ -9,10 +9,10 @@ import numpy as np
 
 from textaug_kit.errors import check_count
 from textaug_kit.methods.base import Context, NewRow
-from textaug_kit.methods.generation.accept import label_name
+from textaug_kit.methods.labels import label_name
 from textaug_kit.methods.runner.validation import labelled_rows
 from textaug_kit.models.pairs import join_pairs
-from textaug_kit.models.teacher.ridge import Teacher, fit_teacher
+from textaug_kit.models.teacher import Teacher, fit_teacher
 from textaug_kit.seeds import random_stream
 from textaug_kit.words import text_key
 

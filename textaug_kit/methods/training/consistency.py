@@ -6,21 +6,12 @@ import numpy as np
 import pandas as pd
 
 from textaug_kit.errors import InputError, ModelError, check_count, check_positive, check_share
+from textaug_kit.learners.finetune import Lesson, cross_entropy
 from textaug_kit.methods.auto.teacher_rows import MAX_ROUNDS, MAX_UNLABELLED, fresh_texts
 from textaug_kit.methods.base import Context
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.hooks import (
-    TRANSFORMER,
-    Fit,
-    Hook,
-    Lesson,
-    Loss,
-    Probabilities,
-    cross_entropy,
-    divergence,
-    variants_of,
-)
-from textaug_kit.models.linear import Targets
+from textaug_kit.methods.hooks import TRANSFORMER, Fit, Hook, Loss, divergence, variants_of
+from textaug_kit.models.linear import Head, Targets
 from textaug_kit.models.masked.fill import MASKED_MODEL, Filler, pretrained_filler
 from textaug_kit.models.runtime.batching import length_batches, pad
 from textaug_kit.models.runtime.memo import Memo
@@ -146,7 +137,7 @@ def consistency(
     owners = np.array([at for at, variants in enumerate(made) for _ in variants])
     variants = [variant for variants in made for variant in variants]
 
-    def on_linear(fit: Fit, vectors: Any, targets: Targets) -> Probabilities:
+    def on_linear(fit: Fit, vectors: Any, targets: Targets) -> Head:
         first = vectors.shape[0] - len(variants)
         model, total = fit(vectors, targets), targets.weights.sum()
         for _ in range(rounds):

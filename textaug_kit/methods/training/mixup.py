@@ -8,22 +8,12 @@ import numpy as np
 
 from textaug_kit.datasets.tasks import ONE_LABEL
 from textaug_kit.errors import check_count, check_positive, check_share
+from textaug_kit.learners.finetune import Lesson, cross_entropy
 from textaug_kit.methods.base import Context
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.hooks import (
-    TRANSFORMER,
-    Fit,
-    Hook,
-    Lesson,
-    Loss,
-    Probabilities,
-    blend,
-    cross_entropy,
-    divergence,
-    variants_of,
-)
+from textaug_kit.methods.hooks import TRANSFORMER, Fit, Hook, Loss, blend, divergence, variants_of
 from textaug_kit.models.encoder import embed
-from textaug_kit.models.linear import Targets
+from textaug_kit.models.linear import Head, Targets
 from textaug_kit.models.network import WORDS, States
 from textaug_kit.models.pairs import join_pairs
 from textaug_kit.seeds import derive_seed
@@ -85,7 +75,7 @@ def mixup(context: Context, strength: float = 1.0, alpha: float = 0.4, draws: in
     check_count("draws", draws, most=MAX_DRAWS)
     seed = derive_seed(context.seed, "mixup")
 
-    def on_linear(fit: Fit, vectors: Any, targets: Targets) -> Probabilities:
+    def on_linear(fit: Fit, vectors: Any, targets: Targets) -> Head:
         return fit(*mix_rows(vectors, targets, strength, alpha, draws, seed))
 
     def on_network(lesson: Lesson) -> Loss:

@@ -29,7 +29,7 @@ Policy = dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
-class Search:
+class Schedule:
     """The winner's policy at each stage, and every member's validation loss after each."""
 
     schedule: list[Policy]
@@ -40,7 +40,7 @@ class Search:
     family="selection and policy search",
     paper="after Li et al. 2022",
     tasks=ONE_LABEL,
-    needs=("English", "labels", "training"),
+    needs=("labels", "training"),
     changes=("policy_stage",),
     differs="A stand-in for population-based augmentation: the population is of linear models, "
     "and each stage's variants are written out under `policy_stage`, not fed to a network.",
@@ -84,7 +84,7 @@ def search_schedule(
     operations: Sequence[str] = OPERATIONS,
     population: int = 4,
     stages: int = 4,
-) -> Search:
+) -> Schedule:
     """Trains a population in stages. After each, the worst copy the best and mutate its policy.
 
     A third of the training rows judges the members, and none of its variants is trained on.
@@ -101,7 +101,7 @@ def search_schedule(
     rng, levels = random_stream(context.seed, "policy"), [strength * share for share in LEVELS]
     table = labelled_rows(context, "policy_search")
     table = table.iloc[sorted(rng.sample(range(len(table)), min(len(table), MAX_SEARCH_ROWS)))]
-    train, held_out = next(held_out_parts(table, 3, context.seed), (table, table[:0]))
+    train, held_out = next(held_out_parts(table, context.seed), (table, table[:0]))
     classes = sorted(set(train["label"]), key=str)
     if held_out.empty or len(classes) < 2:
         raise InputError("policy_search needs two classes, and one with two texts or more.")
@@ -138,7 +138,7 @@ def search_schedule(
             for at in range(population)
             for model, past in [members[parents.get(at, at)]]
         ]
-    return Search(winner, pd.DataFrame(history, columns=["stage", "member", "loss", "copies"]))
+    return Schedule(winner, pd.DataFrame(history, columns=["stage", "member", "loss", "copies"]))
 
 
 def _method(operation: str, strength: float) -> Method:

@@ -34,7 +34,7 @@ class Window(NamedTuple):
     stems: list[str]
 
 
-class Reading(NamedTuple):
+class Passage(NamedTuple):
     """A question's best windows, with the rank and the overlap of each."""
 
     windows: list[Window]
@@ -61,7 +61,7 @@ def _windows(passage: str) -> list[Window]:
     return found
 
 
-def read(passage: str, question: str, answers: Sequence[Answer] = ()) -> Reading:
+def read(passage: str, question: str, answers: Sequence[Answer] = ()) -> Passage:
     """Ranks every window by the question's rarer words that it holds, and keeps the best.
 
     For training, `answers` adds the windows in which they start.
@@ -90,7 +90,7 @@ def read(passage: str, question: str, answers: Sequence[Answer] = ()) -> Reading
             every[place].tokens[0][0] <= start < every[place].tokens[-1][1] for start, _ in answers
         )
     ]
-    return Reading(
+    return Passage(
         [every[place] for place, _ in kept],
         [rank for _, rank in kept],
         [overlaps[place] for place, _ in kept],
@@ -126,7 +126,7 @@ def _sort_of(word: str) -> int:
     return 4 if lower in STOP_WORDS else 3 if word[:1].isupper() else 0 if word.isalnum() else 5
 
 
-def reading_features(readings: Sequence[Reading]) -> np.ndarray:
+def reading_features(readings: Sequence[Passage]) -> np.ndarray:
     """Hashed features of each token of each window: its looks, and the question's words near it."""
     parts = [(reading, *part) for reading in readings for part in zip(*reading[:3], strict=True)]
     sizes = [len(window.words) for _, window, _, _ in parts]

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from textaug_kit.edits import Answer
-from textaug_kit.models.spans.passages import Reading, reading_features
+from textaug_kit.models.spans.passages import Passage, reading_features
 from textaug_kit.models.spans.sparse_fit import indexer, minimise
+from textaug_kit.models.stored import Stored
 
 LONGEST = 12  # tokens; a longer answer is learnt by its opening
 _OVERLAP_LEVELS = 7
@@ -17,7 +18,7 @@ _OVERLAP_LEVELS = 7
 class Layout:
     """The candidates of some questions, as `[token, length - 1]` over all their windows' tokens."""
 
-    def __init__(self, readings: Sequence[Reading]) -> None:
+    def __init__(self, readings: Sequence[Passage]) -> None:
         every = [window for reading in readings for window in reading.windows]
         self.tokens = np.array([token for window in every for token in window.tokens])
         self.sizes = np.array([sum(len(w.tokens) for w in reading.windows) for reading in readings])
@@ -43,13 +44,14 @@ class Layout:
         first = inside[starts[inside].argmin()]
         return int(first), int(min(len(inside), LONGEST, self.room[rows][first])) - 1
 
-    def best(self, question: int, scores: np.ndarray, no_answer: float) -> Answer | None:
-        """The answer that a question's own scores point to."""
+    def best(self, question: int, scores: np.ndarray, no_answer: float) -> tuple[Any, float]:
+        """The answer, or None, that a question's own scores point to, and its probability."""
         first, extra = divmod(int(scores.argmax()), LONGEST)
-        tokens = self.tokens[self.rows(question)]
+        tokens, top = self.tokens[self.rows(question)], max(no_answer, scores[first, extra])
+        chance = float(1 / (np.exp(scores - top).sum() + np.exp(no_answer - top)))
         if no_answer > scores[first, extra]:
-            return None
-        return Answer(int(tokens[first, 0]), int(tokens[first + extra, 1]))
+            return None, chance
+        return Answer(int(tokens[first, 0]), int(tokens[first + extra, 1])), chance
 
 
 def _ahead(values: np.ndarray) -> np.ndarray:
@@ -58,8 +60,8 @@ def _ahead(values: np.ndarray) -> np.ndarray:
     return np.lib.stride_tricks.sliding_window_view(padded, LONGEST)
 
 
-@dataclass(frozen=True)
-class Ranker:
+@dataclass(frozen=True, eq=False)
+class Ranker(Stored, kind="ranker"):
     """A span scores by its first token, its last, those within it, and its length."""
 
     matrix: Any
@@ -80,13 +82,13 @@ class Ranker:
             spans += part
         return spans, levels[layout.fits] if self.abstains else np.full(len(layout.fits), -np.inf)
 
-    def score(self, readings: Sequence[Reading], layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    def score(self, readings: Sequence[Passage], layout: Layout) -> tuple[np.ndarray, np.ndarray]:
         """The same, from the questions' windows."""
         return self.scores(self.matrix(reading_features(readings)), layout)
 
 
 def fit_ranker(
-    readings: Sequence[Reading],
+    readings: Sequence[Passage],
     layout: Layout,
     targets: Sequence[tuple[int, int] | None],
     weights: np.ndarray,

@@ -2,11 +2,14 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from textaug_kit.models.linear import one_thread
+from textaug_kit.models.stored import Stored
 
 BUCKETS = 2**22
 MAX_ITERATIONS = 60
@@ -29,22 +32,29 @@ def hashed(templates: Iterable[Sequence[Any]]) -> np.ndarray:
     return np.stack(columns, axis=1)
 
 
-def indexer(training: np.ndarray) -> Callable[[np.ndarray], Any]:
-    """Turns buckets into a sparse matrix, with a column for each bucket seen in training."""
-    from scipy import sparse
+@dataclass(frozen=True, eq=False)
+class Indexer(Stored, kind="indexer"):
+    """Turns buckets into a sparse matrix, with a column for each of the `seen` ones."""
 
-    seen = np.zeros(BUCKETS, dtype=bool)
-    seen[training] = True
-    column_of = np.cumsum(seen, dtype=np.int32) - 1
+    seen: np.ndarray
 
-    def matrix(buckets: np.ndarray) -> Any:
-        known = seen[buckets]
-        columns = column_of[buckets[known]]
+    @cached_property
+    def _column_of(self) -> np.ndarray:
+        columns = np.full(BUCKETS, -1, dtype=np.int32)
+        columns[self.seen] = np.arange(len(self.seen))
+        return columns
+
+    def __call__(self, buckets: np.ndarray) -> Any:
+        from scipy import sparse
+
+        known = (columns := self._column_of[buckets]) >= 0
         edges = np.concatenate([[0], np.cumsum(known.sum(axis=1))])
-        shape = (len(buckets), column_of[-1] + 1)
-        return sparse.csr_array((np.ones(len(columns)), columns, edges), shape=shape)
+        cells = np.ones(edges[-1]), columns[known], edges
+        return sparse.csr_array(cells, shape=(len(buckets), len(self.seen)))
 
-    return matrix
+
+def indexer(training: np.ndarray) -> Indexer:
+    return Indexer(np.flatnonzero(np.bincount(training.ravel())))
 
 
 def minimise(

@@ -13,9 +13,7 @@ from textaug_kit.words import STOP_WORDS
 
 SPACED = regex.compile(r"\S+")
 # Scripts that are written without spaces are read a character at a time.
-FINE = regex.compile(
-    r"\d+(?:[.,:]\d+)+|[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\S", regex.V1
-)
+FINE = regex.compile(r"(?V1)\d+(?:[.,:]\d+)+|[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\S")
 
 
 class Traits(NamedTuple):

@@ -1,0 +1,77 @@
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import textaug_kit as tk
+from textaug_kit.experiment.learners import fit_classifier
+from textaug_kit.learners import finetune
+from textaug_kit.models.encoder import ENCODER, embed
+from textaug_kit.models.linear import embedding_features, fit_linear
+from textaug_kit.models.runtime.training import draw_batches
+
+DATA = pd.DataFrame(
+    {
+        "text": ["play some jazz", "put a song on", "start my album", "will it rain today"],
+        "label": ["music", "music", "music", "weather"],
+    }
+)
+
+
+@pytest.fixture(autouse=True)
+def few_steps(monkeypatch):
+    monkeypatch.setattr(finetune, "LEAST_STEPS", 3)
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=12), st.integers(0, 99))
+def test_sources_are_drawn_by_weight(weights, seed):
+    drawn = Counter(np.ravel(draw_batches(range(len(weights)), weights, len(weights), seed)))
+    for row, weight in enumerate(weights):
+        # Each of the 16 rounds is right to within one draw.
+        assert abs(drawn[row] - 16 * len(weights) * weight / sum(weights)) <= 16
+
+
+def test_variants_are_drawn_by_weight():
+    drawn = np.ravel(draw_batches("aab", [0.75, 0.25, 1], 200, seed=0))
+    assert np.bincount(drawn) / len(drawn) == pytest.approx([0.375, 0.125, 0.5], abs=0.02)
+
+
+def test_variants_change_neither_the_steps_nor_the_order_of_sources():
+    plain = finetune.read_examples(DATA)
+    more = finetune.read_examples(tk.combine(DATA, tk.augment(DATA, "swap", n=3)))
+    assert len(more.texts) == 16
+    assert [[more.sources[row] for row in batch] for batch in more.batches(0)] == plain.batches(0)
+
+
+def test_classes_are_balanced_and_soft_labels_kept():
+    assert finetune.read_examples(DATA).masses.sum(axis=0) == pytest.approx([2, 2])
+    soft = DATA.assign(soft_label=[{"music": 0.7, "weather": 0.3}, None, None, None])
+    shares = finetune.read_examples(soft, balanced=False).shares([0, 3])
+    np.testing.assert_allclose(shares, [[0.7, 0.3], [0, 1]])
+
+
+@pytest.mark.models
+def test_the_head_starts_as_the_frozen_learner():
+    head = finetune.probe_head(finetune.read_examples(DATA), ENCODER)
+    start = head(torch.tensor(embed(["is it cold"]))).softmax(dim=1).detach()
+    frozen = fit_linear(DATA, embedding_features).predict_proba(["is it cold"])
+    np.testing.assert_allclose(start, frozen, atol=1e-3)
+
+
+@pytest.mark.models
+def test_it_learns_reads_long_texts_and_gains_nothing_from_copies():
+    texts = ["play the blues", "will it snow today"]
+    state = torch.get_rng_state()
+    plain = fit_classifier(DATA, "finetune")
+    copied = fit_classifier(tk.combine(DATA, tk.augment(DATA, "duplicate")), f"finetune:{ENCODER}")
+    assert plain.predict(texts) == ["music", "weather"]
+    # The two differ only past the 512 tokens that the model can take at once.
+    song, snow = plain.predict_proba("it is so . " * 130 + text * 20 for text in texts)
+    assert song[0] > snow[0] + 0.05
+    assert plain.settings == copied.settings == {"steps": 3}
+    np.testing.assert_array_equal(plain.predict_proba(texts), copied.predict_proba(texts))
+    assert torch.equal(state, torch.get_rng_state())

@@ -1,0 +1,118 @@
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, jaccard_score, log_loss, recall_score
+from sklearn.preprocessing import MultiLabelBinarizer, normalize
+
+import textaug_kit as tk
+from textaug_kit.experiment.learners import fit_classifier
+from textaug_kit.learners.objectives import fit_sigmoids
+from textaug_kit.learners.training import validation_folds
+from textaug_kit.models import features
+from textaug_kit.models.linear import Targets, fit_logistic
+
+SAMPLE = tk.load()
+
+
+def test_tuning_keeps_a_source_with_its_variants_and_never_holds_out_a_lone_row():
+    rows = pd.concat([SAMPLE[:40], SAMPLE[40:41].assign(label="lonely")], ignore_index=True)
+    table = tk.combine(rows, tk.augment(rows, "swap", quiet=True))
+    folds = pd.Series(validation_folds(table, seed=0))
+    assert folds.groupby(table.source_id).nunique().eq(1).all()
+    assert folds[:41].tolist() == validation_folds(rows, seed=0).tolist()
+    assert folds[40] == -1
+
+
+def test_tuning_regularises_more_and_is_less_sure_when_the_labels_are_noisy():
+    rng = random.Random(0)
+    labels = [rng.choice("ab") for _ in range(900)]
+    texts = [" ".join([label, *(f"w{rng.randrange(40)}" for _ in range(4))]) for label in labels]
+    noisy = [label if rng.random() < 0.5 else rng.choice("ab") for label in labels]
+    table = pd.DataFrame({"text": texts, "label": noisy})
+    tuned, plain = (fit_classifier(table[:600], tune=tune) for tune in (True, False))
+    assert tuned.settings["C"] < 100
+    losses = [log_loss(noisy[600:], model.predict_proba(texts[600:])) for model in (tuned, plain)]
+    assert losses[0] < min(losses[1], np.log(2))
+
+
+def test_tfidf_is_scikit_learns_with_pairs_and_characters_at_less_weight():
+    texts = ["the red cat", "the the dog", "red dog runs"]
+    words = CountVectorizer(ngram_range=(1, 2)).fit(texts)
+    letters = CountVectorizer(analyzer="char_wb", ngram_range=(2, 5)).fit(texts)
+    counts = np.hstack([counter.transform(texts).toarray() for counter in (words, letters)])
+    expected = TfidfTransformer(norm=None, sublinear_tf=True).fit_transform(counts).toarray()
+    pairs = [features.PAIR_WEIGHT if " " in term else 1 for term in words.get_feature_names_out()]
+    expected = normalize(
+        expected * [*pairs, *[features.CHARACTER_WEIGHT] * len(letters.vocabulary_)]
+    )
+    encode, found = features.tfidf_features(texts, np.ones(3))
+    assert (found @ found.T).toarray() == pytest.approx(expected @ expected.T, abs=1e-6)
+    assert encode(texts).toarray() == pytest.approx(found.toarray())
+    assert encode(["", "qq"]).nnz == 0
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_fit_in_the_rows_own_span_is_scikit_learns(classes):
+    rng = np.random.default_rng(0)
+    vectors, codes, weights = (
+        rng.normal(size=(50, 200)) / 14,
+        np.arange(30) % classes,
+        rng.random(30),
+    )
+    head = fit_logistic(
+        vectors, Targets([*range(classes)], np.arange(30), codes, weights), 10, 1e-8
+    )
+    reference = LogisticRegression(C=10, tol=1e-8).fit(vectors[:30], codes, weights)
+    assert head(vectors) == pytest.approx(reference.predict_proba(vectors), abs=1e-4)
+
+
+def test_all_labels_at_once_is_scikit_learns_one_at_a_time():
+    rng = np.random.default_rng(0)
+    vectors, truth = rng.normal(size=(80, 6)) / 2, rng.random((80, 3)) < 0.3
+    weights = rng.random((80, 3))
+    logits = fit_sigmoids(vectors, truth, weights, 5, tolerance=1e-9).logits(vectors)
+    for at in range(3):
+        reference = LogisticRegression(C=5, tol=1e-8).fit(vectors, truth[:, at], weights[:, at])
+        assert logits[:, at] == pytest.approx(reference.decision_function(vectors), abs=0.02)
+
+
+def test_a_tuned_threshold_finds_more_of_a_rare_class_than_no_balancing():
+    rare = SAMPLE.assign(label=SAMPLE.label == "billing")[["text", "label"]]
+    rare = rare[~rare.label | (rare.index % 3 == 0) | (rare.index >= 600)]
+    train, test = rare.loc[:599], rare.loc[600:]
+    models = (
+        tk.train(train, "tfidf", balance=way, headline="macro_f1") for way in ("threshold", "none")
+    )
+    tuned, plain = (recall_score(test.label, model.predict(test.text)) for model in models)
+    assert tuned > plain + 0.1
+
+
+def several_labels(count, seed):
+    rng = random.Random(seed)
+    parts = [
+        SAMPLE.sample(rng.choice([1, 2]), random_state=rng.randrange(10**6)) for _ in range(count)
+    ]
+    labels = [tuple(sorted(set(part.label) - {"feedback"})) for part in parts]
+    return pd.DataFrame({"text": [" ".join(part.text) for part in parts], "label": labels})
+
+
+def test_scores_of_several_labels_are_scikit_learns():
+    train, test = several_labels(150, 0), several_labels(60, 1)
+    result = tk.compare(train, ["swap"], test=test, repeats=2, progress=False)
+    run = result.outcomes[0]
+    binary = MultiLabelBinarizer().fit(train.label)
+    truth, said = binary.transform(test.label), binary.transform(run.predicted)
+    assert () in set(test.label) and run.row["micro_f1"] > 0.5
+    assert [run.row[name] for name in ("micro_f1", "macro_f1", "jaccard")] == pytest.approx(
+        [
+            f1_score(truth, said, average="micro"),
+            f1_score(truth, said, average="macro"),
+            jaccard_score(truth, said, average="samples", zero_division=1),
+        ],
+        abs=1e-4,
+    )
+    assert result.verdicts.set_index("method").gain["duplicate"] == pytest.approx(0, abs=0.01)

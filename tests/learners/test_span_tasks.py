@@ -1,0 +1,145 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from seqeval.metrics import f1_score
+from sklearn.linear_model import LogisticRegression
+
+import textaug_kit as tk
+from textaug_kit.datasets.grouping import UNIT
+from textaug_kit.datasets.tags import tags_to_spans
+from textaug_kit.experiment.planning import plan
+from textaug_kit.learners.catalogue import as_learner
+from textaug_kit.learners.entities import crf, tally_spans, tuning_folds
+from textaug_kit.learners.marking import marking_of
+from textaug_kit.learners.questions import ANSWER_SCORES, mark_answers, overlap, tally_answers
+from textaug_kit.learners.scores import SCORES
+from textaug_kit.learners.training import Training, distinct_rows
+from textaug_kit.models.loading import load
+from textaug_kit.models.spans import span_ranker
+from textaug_kit.models.spans.word_encoder import PLAIN_ENCODER, Item, WordEncoder
+
+tags = st.sampled_from(["O", "B-O", "I-O", "B-x", "I-x"])
+
+
+@pytest.fixture(scope="module")
+def entities():
+    return tk.load("sample-entities")
+
+
+@pytest.fixture(scope="module")
+def questions():
+    return tk.load("sample-questions")
+
+
+@settings(max_examples=30)
+@given(st.lists(st.lists(st.tuples(tags, tags), min_size=1), min_size=1, max_size=5))
+def test_entity_micro_f1_agrees_with_seqeval(rows):
+    sides = [[[pair[side] for pair in row] for row in rows] for side in (0, 1)]
+    spans = [[tags_to_spans([(at, at + 1) for at in range(len(r))], r) for r in s] for s in sides]
+    ours = SCORES["micro_f1"](tally_spans(*spans, ["O", "x"]).sum(axis=0), None)
+    assert ours == pytest.approx(f1_score(*sides, zero_division=0))
+
+
+def test_answer_scores_match_a_worked_example():
+    gold = [["The red door", "door"], ["nine in the morning"], [], ["Leeds"]]
+    total = tally_answers(gold, ["a door.", "at nine", "", ""]).sum(axis=0)
+    scores = {name: score(total, None) for name, score in ANSWER_SCORES.items()}
+    assert scores == pytest.approx({"micro_f1": 6 / 11, "macro_f1": 2.4 / 4, "exact_match": 0.5})
+
+
+@pytest.mark.parametrize(
+    "name, learner, floor", [("entities", "crf", 0.3), ("questions", "overlap", 0.35)]
+)
+def test_the_default_learner_learns_and_copies_change_nothing(request, name, learner, floor):
+    data = request.getfixturevalue(name)
+    result = tk.compare(data, ["deletion"], n=2, sizes=[90], repeats=2, progress=False)
+    assert (result.settings["task"], result.settings["learner"]) == (name, learner)
+    scores = result.runs.pivot(index="repeat", columns="method", values="micro_f1")
+    assert scores["none"].tolist() == scores["duplicate"].tolist()
+    assert scores.mean().min() > floor
+    assert result.verdicts["verdict"].isin(["helps", "hurts", "no detectable effect"]).all()
+    with pytest.raises(tk.InputError, match=f"use one of majority, {learner}"):
+        tk.compare(data, learner=LogisticRegression())
+
+
+def test_no_passage_is_on_both_sides(questions):
+    planned = plan(questions, ["swap"])
+    for trial in planned.trials:
+        train, test = (
+            set(planned.data.rows["text"][rows]) for rows in (trial.train, trial.tests[""])
+        )
+        assert train.isdisjoint(test) and len(set(planned.data.rows[UNIT][trial.tests[""]])) == 8
+
+
+def test_tuning_never_trains_on_a_mention_borrowed_from_a_held_out_row():
+    texts = [f"to Town{n}" for n in range(9)]
+    data = pd.DataFrame({"text": texts, "spans": [[tk.Span(3, 8, "town")]] * 9})
+    rows = distinct_rows(tk.combine(data, tk.augment(data, "mention_replacement")), "spans")
+    folds = list(tuning_folds(rows, seed=0))
+    assert len(folds) == 3
+    for rest, held_out in folds:
+        assert set(rest["text"]).isdisjoint(held_out["text"]) and len(rest) > 6
+        assert np.allclose(rest.groupby("source")["weight"].sum(), 1)
+
+
+def test_the_tagger_takes_odd_texts():
+    data = pd.DataFrame({"text": ["明日は東京へ", "none"], "spans": [[tk.Span(3, 5, "O")], []]})
+    assert crf(data, Training()).predict(["", "東京へ", " "]) == [[], [(0, 2, "O")], []]
+    assert crf(data.tail(1), Training()).predict(["東京へ"]) == [[]]
+
+
+def test_the_reader_finds_the_tail_of_a_long_passage_and_can_abstain(questions):
+    passage = "Nothing happens here. " * 400 + "The bakery has 14 ovens."
+    unanswerable = questions.assign(question=np.roll(questions["question"], 30), answers=[[]] * 120)
+    reader = overlap(pd.concat([questions, unanswerable[::2]]), Training())
+    asked = ["How many ovens has the bakery?", "Who won the cup?", "Why?"]
+    (found,), *rest = reader.answer(
+        pd.DataFrame({"text": [passage, passage, ""], "question": asked})
+    )[0]
+    assert passage[slice(*found)] == "14" and rest == [[], []]
+
+
+def test_the_rankers_gradient_matches_its_loss(questions, monkeypatch):
+    def check(loss, counts, c):
+        point, direction = np.random.default_rng(0).normal(0, 0.1, (2, len(counts)))
+        slope = (loss(point + direction / 100)[0] - loss(point - direction / 100)[0]) * 50
+        slopes.append((slope, loss(point)[1] @ direction))
+
+    slopes = []
+    monkeypatch.setattr(span_ranker, "minimise", check)
+    overlap(questions.head(6).assign(answers=[*questions["answers"][:5], []]), Training())
+    assert slopes[0][0] == pytest.approx(slopes[0][1], rel=0.01)
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("name", ["entities", "questions"])
+def test_fine_tuning_learns_and_copies_change_nothing(request, name):
+    data, task = request.getfixturevalue(name), marking_of(name)
+    if name == "entities":
+        data = data[data["spans"].map(bool) & (data["text"].str.len() < 50)]
+    train = data.head(8).reset_index(drop=True)
+    learner = as_learner("finetune:sentence-transformers/all-MiniLM-L6-v2", name)
+    tallies = [
+        task.tally(train, learner.train(table, Training()).answer(train)[0], task.classes(train))
+        for table in (train, tk.combine(train, tk.augment(train, "duplicate")))
+    ]
+    assert np.array_equal(*tallies)
+    assert task.scores["micro_f1"](tallies[0].sum(axis=0), None) > 0.6
+    if name == "questions":
+        alone = mark_answers(train, overlap(train, Training()).answer(train)[0])
+        assert tallies[0][:, 1, 0].sum() >= alone[:, 1, 0].sum()
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("name", [PLAIN_ENCODER, "sentence-transformers/all-MiniLM-L6-v2"])
+def test_the_two_halves_make_the_whole_encoder(name):
+    import torch
+
+    tokenizer, model = load(name)
+    with torch.no_grad():
+        whole = model(**tokenizer("red kettles boil", return_tensors="pt").to(model.device))
+        ours = WordEncoder(name, 2)([Item(["red", "kettles", "boil"]), Item([]), Item(["a"] * 300)])
+    assert len(ours) == 303
+    assert torch.cosine_similarity(ours[:3], whole.last_hidden_state[0, [1, 2, 4]]).min() > 0.99

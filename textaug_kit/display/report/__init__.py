@@ -1,0 +1,1 @@
+"""The parts of the report page, and of a batch's index."""

@@ -1,0 +1,164 @@
+"""The report's first screen: what to do, in plain words, and the commands that do it."""
+
+from textaug_kit.datasets.tasks import LABELLED, ONE_LABEL, TASKS
+from textaug_kit.display.markup import View, tag
+from textaug_kit.display.report.commands import predict_command, show_command, train_command
+from textaug_kit.display.style import COLOURS
+from textaug_kit.display.verdicts import points, score_name
+from textaug_kit.experiment.results import CONTROLS
+from textaug_kit.experiment.statistics import HELPS, HURTS, NO_EFFECT
+from textaug_kit.experiment.study.failures import by_class
+from textaug_kit.experiment.study.running import Findings
+
+_PLAIN_NAMES = {"tfidf": "the fast word-count model", "crf": "the fast feature-based model"}
+_PLAIN_NAMES |= {"overlap": _PLAIN_NAMES["crf"], "strong": "the strong model"}
+_BALANCES = {
+    "none": "Train without class weights",
+    "threshold": "Tune the decision threshold, in place of class weights",
+    "undersampling": "Leave out rows of the large classes",
+}
+
+
+def plain_name(learner: str, task: str) -> str:
+    if learner == "majority":
+        return "always guessing the commonest class" if task in LABELLED else "finding nothing"
+    return _PLAIN_NAMES.get(learner, f"the learner {learner}")
+
+
+def advice(found: Findings) -> list[str]:
+    """The recommendation, then the sentences that back it."""
+    study, choice = found.study, found.choice
+    task, headline, learner = study.data.task, str(study.design.headline), repr(choice.arm.learner)
+    at_top = found.learners[found.learners["size"] == study.size].set_index("learner")
+    value, low, high = (f"{100 * one:.0f}" for one in vars(choice.score).values())
+    accuracy = headline == "micro_f1" and task in ONE_LABEL
+    scores = (
+        f"gets {value} of 100 right"
+        if accuracy
+        else f"scores {value} of 100 in {score_name(headline)}"
+    )
+    rivals = " and ".join(
+        f"{100 * row.score:.0f} for {plain_name(row.Index, task)}"
+        for row in at_top[::-1].itertuples()
+        if row.Index != learner
+    )
+    if learner == "majority":
+        return [
+            "Do not rely on a model yet.",
+            f"None was clearly better than {plain_name(learner, task)}, which {scores}"
+            + f", against {rivals}." * bool(rivals),
+            "Check that the labels follow from the texts, and label more rows.",
+            *_cautions(found),
+        ]
+    sentences = [
+        f"Use {plain_name(learner, task)}{_addition(found)}.",
+        f"It {scores} (probably between {low} and {high}), against {rivals}.",
+    ]
+    if (at_top["score"] > at_top.loc[learner, "score"]).any() and "learner" not in study.given:
+        sentences.append("The larger model's lead could be chance, so the simpler one is advised.")
+    if headline == "macro_f1" and task in ONE_LABEL:
+        right = sum(run.row["micro_f1"] for run in choice.runs) / len(choice.runs)
+        sentences.append(
+            f"That score counts every class alike, however rare; of all texts, {100 * right:.0f} "
+            "in 100 are right."
+        )
+    return [*sentences, *_rare_class(found), *_on_augmentation(found), *_cautions(found)]
+
+
+def _addition(found: Findings) -> str:
+    arm = found.choice.arm
+    if arm.method and arm.method.kind != "train":
+        return f", with the rows that {arm.name} adds"
+    return f", trained with {arm.name}" if arm.method else ""
+
+
+def _rare_class(found: Findings) -> list[str]:
+    study = found.study
+    if study.design.headline != "macro_f1" or study.data.task not in ONE_LABEL:
+        return []
+    table = by_class(found.tested, study.data.task, study.data.classes).fillna(0)
+    rare = next(
+        (name for name in study.audit.class_counts.index[::-1] if name in table.index), None
+    )
+    if rare is None:
+        return []
+    count, recall, precision = table.loc[[rare], ["count", "recall", "precision"]].iloc[0]
+    return [
+        f"Of the rarest class, “{rare}”, it finds {recall:.0%} ({count:,.0f} tested), and is right "
+        f"{precision:.0%} of the times that it names it."
+    ]
+
+
+def _on_augmentation(found: Findings) -> list[str]:
+    study, choice, learner = found.study, found.choice, repr(found.choice.arm.learner)
+    sentences = []
+    if row := choice.verdict:
+        gain = f"{points(row.gain)} points ({points(row.low)} to {points(row.high)})"
+        action = (
+            f"Adding {row.method}"
+            if choice.arm.method
+            else f"{_BALANCES[choice.arm.balance]}: that"
+        )
+        sentences.append(f"{action} gains {gain}, which the score includes.")
+    elif any(one.settings["learner"] == learner for one in found.balancing):
+        sentences.append("Keep the class weights, which are on by default: nothing beat them.")
+    by_outcome: dict[tuple[str, int], list[str]] = {}
+    for result in (one for one in found.comparisons if one.settings["learner"] == learner):
+        verdicts = result.first_test.verdicts
+        for row in verdicts[verdicts["size"] == verdicts["size"].max()].itertuples():
+            if row.method not in (*CONTROLS, choice.arm.name):
+                by_outcome.setdefault((row.verdict, row.size), []).append(row.method)
+    for (verdict, size), names in by_outcome.items():
+        where = "" if size == study.size else f" (tried on {size:,} rows)"
+        opening = {
+            HELPS: "Also helps" if size == study.size else "Helps with fewer rows than yours",
+            HURTS: "Hurts, so avoid it",
+            NO_EFFECT: "No gain was found from adding rows with",
+        }.get(verdict, verdict.capitalize())
+        sentences.append(f"{opening}{':' * (verdict != NO_EFFECT)} {', '.join(names)}{where}.")
+    return sentences
+
+
+def _cautions(found: Findings) -> list[str]:
+    study, sentences = found.study, []
+    if study.audit.test_only_classes and study.data.task in ONE_LABEL:
+        known = found.tested["label"].isin(study.audit.class_counts.index)
+        right = (found.tested["label"] == found.tested["predicted"])[known].mean()
+        sentences.append(
+            f"{1 - known.mean():.0%} of the test rows are of a class that your training rows lack; "
+            f"of the others, {100 * right:.0f} in 100 are right."
+        )
+    if study.data.group:
+        sentences.append(f"These scores are for a {study.data.group} that the model has not seen.")
+    if any("model-written" in note for note in study.inputs.notes):
+        sentences.append(
+            "The bundled sample is model-written and model-labelled: base no claim on it."
+        )
+    if study.scope.quick and "learner" not in study.given:
+        more = " and auto, a method that adds new information" * (study.data.task in LABELLED)
+        sentences.append(
+            f"This is a quick report. Without --quick it also tries the strong model{more}; "
+            "the strong model is usually much better."
+        )
+    return sentences
+
+
+def show_advice(found: Findings, out: str | None = None) -> View:
+    study, choice = found.study, found.choice
+    answer, *reasons = advice(found)
+    colour = COLOURS["grey" if repr(choice.arm.learner) == "majority" else "blue"]
+    box = tag(
+        "div",
+        tag("p", tag("strong", answer), style="font-size:1.25em;margin:.4em 0"),
+        tag("p", " ".join(reasons), style="margin:.4em 0"),
+        style=f"border-left:5px solid {colour};background:{colour}14;padding:.5em 1em",
+    )
+    if repr(choice.arm.learner) == "majority":
+        return box
+    rows, inputs = found.model.card["data"]["rows"], " and ".join(TASKS[study.data.task].inputs)
+    saved = f"This model is saved, trained on {rows:,} rows. For a file of new {inputs}s, run:"
+    predict = [tag("p", saved), show_command(predict_command(study, out))] if out else []
+    whole = " on all your rows" * (len(study.table) < len(study.inputs.table))
+    again = tag("p", f"To train it {'again' if out else 'yourself'}{whole}, run:")
+    training = show_command(train_command(study, choice.arm, choice.plan.design))
+    return tag("div", box, *predict, again, training)

@@ -1,1 +1,0 @@
-"""Learners that fine-tune an encoder."""

@@ -1,0 +1,209 @@
+"""A trained model that a user keeps: `train`, `predict`, `save` and `load_model`."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from safetensors import numpy as safetensors
+
+from textaug_kit.datasets import as_table, fingerprint
+from textaug_kit.datasets.grouping import UNIT, find_ties, group_column
+from textaug_kit.datasets.tasks import LABELLED, ONE_LABEL, TASKS, task_of
+from textaug_kit.drafts import drafted
+from textaug_kit.errors import InputError, unknown
+from textaug_kit.experiment.learners import Arm, arm_for, fit_arm
+from textaug_kit.experiment.planning import complete
+from textaug_kit.experiment.preparing import (
+    check_classes,
+    obey_split,
+    spell_descriptions,
+    usable_rows,
+)
+from textaug_kit.experiment.settings import Design, share_out
+from textaug_kit.learners.catalogue import as_learner
+from textaug_kit.learners.training import BALANCES, is_original
+from textaug_kit.methods import MethodLike, as_method
+from textaug_kit.methods.augmenting import make_context
+from textaug_kit.methods.tables import in_words
+from textaug_kit.models.pairs import join_pairs
+from textaug_kit.models.stored import from_plain, to_plain
+
+FORMAT_VERSION = 1
+STRUCTURE, WEIGHTS, CARD = "model.json", "weights.safetensors", "card.json"
+ROWS_AT_ONCE = 2_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A trained model of any task. Its `card` tells of its data, settings and scores."""
+
+    task: str
+    predictor: Any
+    card: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def classes(self) -> list[Any]:
+        """The classes, labels or entity types, in the order of `predict_proba`'s columns."""
+        return list(self.predictor.classes)
+
+    def predict(self, texts: Any) -> list[Any]:
+        """For each text its class, its tuple of labels, or its list of spans or answers.
+
+        One string is one text. For pairs and questions, give a table, or tuples of two strings.
+        """
+        return self.answer(texts)["prediction"].tolist()
+
+    def predict_proba(self, texts: Any) -> np.ndarray:
+        """A row for each text, and a column for each of `classes`."""
+        if self.task not in LABELLED:
+            raise InputError(f"A model of {TASKS[self.task].described} has no class probabilities.")
+        return self.predictor.predict_proba(join_pairs(self._inputs(texts))["text"])
+
+    def answer(self, texts: Any) -> pd.DataFrame:
+        """Each row's `prediction`, and its `confidence` from 0 to 1."""
+        table, predictions, confidences = self._inputs(texts), [], []
+        for start in range(0, len(table), ROWS_AT_ONCE):
+            said, sure = self.predictor.answer(table[start : start + ROWS_AT_ONCE])
+            predictions += said
+            confidences += sure.tolist()
+        return pd.DataFrame(
+            {"prediction": pd.Series(predictions, dtype=object), "confidence": confidences}
+        )
+
+    def _inputs(self, texts: Any) -> pd.DataFrame:
+        names = list(self.card.get("inputs", TASKS[self.task].inputs))
+        if not isinstance(texts, str | pd.DataFrame) and not hasattr(texts, "column_names"):
+            texts = list(texts)
+            if len(names) > 1 and all(isinstance(row, tuple | list) for row in texts):
+                texts = pd.DataFrame(texts, columns=names)
+        table = as_table(texts)
+        if missing := [name for name in names if name not in table]:
+            raise InputError(f"This model reads {' and '.join(names)}, but got no {missing[0]}.")
+        return table[names].fillna("")
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes JSON and safetensors files, which `load_model` opens. No code is stored."""
+        folder, arrays = Path(folder).expanduser(), dict[str, np.ndarray]()
+        check_model_folder(folder)
+        predictor = to_plain(self.predictor, arrays)
+        weights = safetensors.save(arrays)
+        structure = {
+            "format_version": FORMAT_VERSION,
+            "task": self.task,
+            "weights_sha256": hashlib.sha256(weights).hexdigest(),
+            "predictor": predictor,
+        }
+        with drafted(folder / STRUCTURE) as draft:
+            draft.write_text(json.dumps(structure), encoding="utf-8")
+            draft.with_name(WEIGHTS).write_bytes(weights)
+            card = json.dumps(self.card, indent=2, ensure_ascii=False, default=str)
+            draft.with_name(CARD).write_text(card, encoding="utf-8")
+
+    def __repr__(self) -> str:
+        return f"<{self.card.get('learner')} model of {TASKS[self.task].described}>"
+
+
+def check_model_folder(folder: Path) -> None:
+    """Refuses a folder in which saving would replace files that are not an earlier model's."""
+    taken = [name for name in (STRUCTURE, WEIGHTS, CARD) if (folder / name).exists()]
+    if folder.is_file() or 0 < len(taken) < 3:
+        raise InputError(f"Saving would replace {folder.joinpath(*taken[:1])}; name a new folder.")
+
+
+def load_model(folder: str | os.PathLike[str]) -> Model:
+    """The model that `save` wrote. Its encoder, if it has one, comes from the hub or its cache.
+
+    >>> import tempfile, textaug_kit as tk
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     train(tk.load(), "tfidf").save(folder)
+    ...     load_model(folder).predict("Where is my parcel?")
+    ['delivery']
+    """
+    folder = Path(folder).expanduser()
+    try:
+        structure, card = (json.loads((folder / name).read_bytes()) for name in (STRUCTURE, CARD))
+        if structure["format_version"] > FORMAT_VERSION:
+            raise ValueError("a later release wrote it, so upgrade textaug-kit")
+        weights = (folder / WEIGHTS).read_bytes()
+        if hashlib.sha256(weights).hexdigest() != structure["weights_sha256"]:
+            raise ValueError(f"{WEIGHTS} is damaged, or belongs to another model")
+        predictor = from_plain(structure["predictor"], safetensors.load(weights))
+        return Model(TASKS[structure["task"]].name, predictor, card)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"Cannot load a model from {folder}: {error}.") from None
+
+
+def train(
+    data: Any,
+    learner: Any = "strong",
+    method: MethodLike | None = None,
+    *,
+    unlabelled: Any = None,
+    descriptions: Mapping[Any, str] | None = None,
+    balance: str = Arm.balance,
+    **settings: Any,
+) -> Model:
+    """Trains on all the labelled rows, as `compare` would, with any `method`'s new rows.
+
+    Unlabelled texts and descriptions reach a learner through a method, by default `auto`. A table
+    from `augment` is trained on as it is, with its weights. `settings` are those of `compare`.
+
+    >>> import textaug_kit as tk
+    >>> train(tk.load(), "tfidf").predict(["I was charged twice."])
+    ['billing']
+    """
+    (design,), notes = share_out(settings, Design), list[str]()
+    if balance not in BALANCES:
+        raise unknown("way to balance", balance, BALANCES)
+    table, _ = obey_split(as_table([] if data is None else data), True, notes)
+    if descriptions and not ("label" in table and table["label"].notna().any()):
+        unlabelled = [*table["text"], *as_table([] if unlabelled is None else unlabelled)["text"]]
+        table = rows = table[:0].assign(label=pd.Series(dtype=object))
+    else:
+        rows = _training_rows(table, design, notes)
+    task, described = task_of(table), spell_descriptions(descriptions, rows)
+    if task in ONE_LABEL:
+        check_classes(table["label"].loc[rows.index][is_original(rows)], described)
+    context = make_context(rows, design.seed, design.protect, unlabelled, language=design.language)
+    context = replace(context, descriptions=described)
+    design = complete(design, task, context.language)
+    arm = Arm("none", as_learner(learner, task, context.language))
+    if method not in (None, "none") or (method is None and (described or context.unlabelled)):
+        arm = arm_for("", as_method(method or "auto"), arm.learner, context.language)
+    predictor, _, made = fit_arm(replace(arm, balance=balance), context, design)
+    card = {
+        "task": task,
+        "inputs": [
+            *TASKS[task].inputs,
+            *["text_pair"] * (task == "multilabel" and "text_pair" in rows),
+        ],
+        "language": context.language,
+        "learner": repr(arm.learner),
+        "summary": arm.learner.summary,
+        "encoder": arm.learner.model or None,
+        "method": arm.method and repr(arm.method),
+        "settings": {"n": design.n, "seed": design.seed, "balance": balance, **predictor.settings},
+        "data": {"rows": len(rows), "new_rows": len(made.rows), "hash": fingerprint(rows)},
+        "scores": None,
+        "notes": notes + [in_words(made.summary)] * bool(arm.method),
+        "textaug_kit": version("textaug-kit"),
+    }
+    return Model(task, predictor, card)
+
+
+def _training_rows(table: pd.DataFrame, design: Design, notes: list[str]) -> pd.DataFrame:
+    """The usable rows with their units. An augmented table keeps its new rows and its weights."""
+    augmented = "edits" in table and not is_original(table).all()
+    kept = ["source_id", "method", "weight", "soft_label", "mixed_with"] if augmented else []
+    record = table[table.columns.intersection(kept)]
+    group = group_column(table, design.group)
+    rows = usable_rows(table.drop(columns=record.columns), task_of(table), "training", notes)
+    units = find_ties(table.loc[rows.index], group).units()
+    return rows.drop(columns="_group").join(record).assign(**{UNIT: units})

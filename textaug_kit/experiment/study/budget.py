@@ -1,0 +1,63 @@
+"""How much a report does, so that it takes minutes on a laptop. No clock decides that."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from textaug_kit.datasets import task_of
+from textaug_kit.datasets.tasks import LABELLED
+from textaug_kit.experiment.splits import FOLDS, stratified_sample
+from textaug_kit.learners.marking import marking_of
+
+# An encoder's work is counted in characters, and each text costs this many more than it has.
+_OVERHEAD = 25
+_ENOUGH_TEST_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Budget:
+    rows: int  # the most that are used at all
+    test_rows: int
+    characters: int  # of real texts, in all
+    variant_characters: int  # that an encoder reads for a rewording method
+    work: int  # of a comparison of methods: its rows, times their length, times the classes
+    repeated_rows: int  # the headline size times its repeats
+    side_repeats: int  # at the sizes that decide nothing
+
+    def sample(self, table: pd.DataFrame, most_rows: int, characters: float) -> pd.DataFrame:
+        """The table, or as much of it as is within both limits, with each class's share kept."""
+        size = min(most_rows, max(200, int(characters / text_cost(table))))
+        if size >= len(table):
+            return table
+        marking = marking_of(task_of(table))
+        strata = marking.strata(table) if marking.target in table else [0] * len(table)
+        return table.iloc[stratified_sample([*map(str, strata)], size)]
+
+    def largest_size(self, table: pd.DataFrame, classes: int) -> int:
+        """The most rows on which methods are compared."""
+        per_row = 20 + classes if task_of(table) in LABELLED else 60
+        return max(100, int(round(self.work / per_row / max(1, text_cost(table) / 150), -2)))
+
+    def repeats(self, size: int) -> int:
+        """More repeats where runs are cheap, in whole rounds of the folds."""
+        return FOLDS * min(4, max(1, round(self.repeated_rows / size / FOLDS)))
+
+
+FULL = Budget(12_000, 3_500, 2_100_000, 600_000, 50_000, 3_000, 5)
+QUICK = Budget(5_000, 1_000, 1_000_000, 0, 16_000, 1_000, 3)
+
+
+def text_cost(table: pd.DataFrame) -> float:
+    lengths = (table[name].str.len().mean() for name in ("text", "text_pair") if name in table)
+    return sum(length + _OVERHEAD for length in lengths) if len(table) else _OVERHEAD
+
+
+def curve_repeats(available: int, has_test: bool, sizes: list[int]) -> dict[int, int]:
+    """The sizes of the learning curves, up to all the rows, and how many samples each gets."""
+    smaller = [size for size in sizes if size < available]
+    smaller = smaller or [size for size in (100, 500, 2_000) if 1.5 * size <= available]
+    if len(smaller) < 2 and not sizes:
+        smaller = [size for size in (*(smaller or [available // 4]), available // 2) if size >= 10]
+    fold_rows = available / (FOLDS - 1)
+    at_top = 1 if has_test else min(FOLDS, max(1, round(_ENOUGH_TEST_ROWS / fold_rows)))
+    return {size: FOLDS if size <= 500 else 2 for size in sorted(smaller)} | {available: at_top}

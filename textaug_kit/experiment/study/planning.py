@@ -1,0 +1,196 @@
+"""Lays out a report's comparisons within its budget. Planning checks every setting and file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import pandas as pd
+
+from textaug_kit.datasets import Audit, audit
+from textaug_kit.datasets.auditing import IMBALANCED
+from textaug_kit.datasets.tasks import ONE_LABEL, TASKS
+from textaug_kit.errors import InputError
+from textaug_kit.experiment.inputs import Inputs
+from textaug_kit.experiment.learners import Arm
+from textaug_kit.experiment.planning import Plan, complete, lay_out
+from textaug_kit.experiment.preparing import Prepared, prepare
+from textaug_kit.experiment.results import THRESHOLD
+from textaug_kit.experiment.settings import Design, Execution, Scope, as_list, share_out
+from textaug_kit.experiment.splits import FOLDS, choose_sizes, splits_of
+from textaug_kit.experiment.study.budget import FULL, QUICK, Budget, curve_repeats, text_cost
+from textaug_kit.learners.catalogue import Learner, as_learner
+from textaug_kit.methods import CATALOGUE, Method
+from textaug_kit.methods.runner.combining import with_strength
+
+PARAMETERS = [one.name for record in (Inputs, Scope, Design, Execution) for one in fields(record)]
+
+
+@dataclass(frozen=True)
+class Study:
+    """A report's plans. `given` holds the settings that the user chose, the rest being usual."""
+
+    given: dict[str, Any]
+    inputs: Inputs
+    scope: Scope
+    execution: Execution
+    audit: Audit
+    table: pd.DataFrame  # the labelled rows, or the sample of them that is within the budget
+    models: Plan  # an arm for each learner, the simplest first, up to all the rows
+    methods: list[Plan]  # the stronger learner's first
+    balancing: dict[str, Plan]  # for imbalanced data, by learner; only the chosen one's runs
+    levelling: Plan | None  # for imbalanced data: new rows for the fast learner's rare classes
+    notes: list[str]
+
+    @property
+    def data(self) -> Prepared:
+        return self.models.data
+
+    @property
+    def design(self) -> Design:
+        return self.models.design
+
+    @property
+    def size(self) -> int:
+        """The most rows that a model can be both trained and tested with."""
+        return self.models.trials[-1].size
+
+
+def plan_study(**settings: Any) -> Study:
+    """The study for the parameters of the comparison notebook. None leaves a setting as usual."""
+    given = {name: _switch(name, value) for name, value in settings.items() if value is not None}
+    inputs, scope, design, execution = share_out(
+        {"jobs": -1} | given, Inputs, Scope, Design, Execution
+    )
+    budget, notes = QUICK if scope.quick else FULL, list[str]()
+    table, tests = _within(budget, inputs, notes)
+    found = audit(inputs.table, next(iter(inputs.tests.values()), None))
+    data = prepare(table, design, tests or None, **inputs.extras)
+    uneven = data.task in ONE_LABEL and found.imbalance >= IMBALANCED
+    design = replace(design, headline=design.headline or ("macro_f1" if uneven else None))
+    design = complete(design, data.task, data.language)
+
+    names = ["majority", "tfidf", given.get("learner", "tfidf" if scope.quick else "strong")]
+    by_name = {
+        repr(one): one for one in (as_learner(name, data.task, data.language) for name in names)
+    }
+    learners = list(by_name.values())
+    available = min(len(pool) for pool, _ in splits_of(data, FOLDS, design.seed))
+    curve = curve_repeats(available, bool(data.tests), as_list(design.sizes))
+    models = lay_out(data, [], replace(design, baseline=None, rebalance=False), curve)
+    arms = [Arm(name, learner) for name, learner in by_name.items()]
+    models = replace(models, arms=arms, design=replace(design, baseline="majority"))
+
+    cap = given.get("max_size", budget.largest_size(data.training, len(data.classes)))
+    sizes = list(choose_sizes(replace(design, max_size=cap), available, notes))
+    sizes = sizes if design.sizes else sorted({sizes[0], sizes[-1]})
+    repeats_at = {size: given.get("repeats", budget.repeats(size)) for size in sizes}
+    repeats_at |= {} if "repeats" in given else dict.fromkeys(sizes[:-1], budget.side_repeats)
+    compared = (
+        [as_learner(names[-1], data.task, data.language)] if "learner" in given else learners[:0:-1]
+    )
+    plans = [
+        plan
+        for learner in compared
+        for plan in _plan_methods(data, learner, scope, design, repeats_at, budget, notes)
+    ]
+    balancing, levelling = {}, None
+    if uneven and not design.rebalance:
+        balancing = {
+            repr(learner): _plan_balancing(data, learner, design, min(available, 4 * cap))
+            for learner in compared
+            if learner.linear
+        }
+        rules = [arm.method for arm in plans[-1].arms if _is_rule(arm.method)][:2] or ["eda"]
+        asked = replace(design, learner="tfidf", rebalance=True, baseline=None)
+        size = min(available, cap, 100 if scope.quick else 300)
+        levelling = lay_out(data, rules, asked, {size: min(budget.side_repeats, design.repeats)})
+    return Study(
+        given, inputs, scope, execution, found, table, models, plans, balancing, levelling, notes
+    )
+
+
+def _switch(name: str, value: Any) -> Any:
+    """papermill's -p passes "false" on as a string, which would count as true."""
+    if name not in ("rebalance", "quick"):
+        return value
+    if str(value).lower() not in ("true", "false", "1", "0"):
+        raise InputError(f"{name} is True or False, not {value!r}.")
+    return str(value).lower() in ("true", "1")
+
+
+def _within(
+    budget: Budget, inputs: Inputs, notes: list[str]
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The training and test tables, sampled where they are too large."""
+    share = max(1, len(inputs.tests))
+    tests = {
+        name: budget.sample(table, budget.test_rows, budget.characters / 3 / share)
+        for name, table in inputs.tests.items()
+    }
+    left = budget.characters - sum(len(table) * text_cost(table) for table in tests.values())
+    table = budget.sample(inputs.table, budget.rows, left)
+    wholes = [inputs.table, *inputs.tests.values()]
+    for at, (part, whole) in enumerate(zip([table, *tests.values()], wholes, strict=True)):
+        if len(part) < len(whole):
+            kind = "test" if at else "labelled"
+            notes.append(f"To save time, it used {len(part):,} of the {len(whole):,} {kind} rows.")
+    return table, tests
+
+
+def _is_rule(method: Method | None) -> bool:
+    return bool(
+        method and method.kind == "edit" and "model" not in method.needs and not method.copies
+    )
+
+
+def _plan_methods(
+    data: Prepared,
+    learner: Learner,
+    scope: Scope,
+    design: Design,
+    repeats_at: Mapping[int, int],
+    budget: Budget,
+    notes: list[str],
+) -> list[Plan]:
+    """The methods that the user named, or else those worth their time with this learner."""
+
+    def plan(names: list[str], repeats_at: Mapping[int, int]) -> Plan:
+        methods = [with_strength(name, scope.strength) for name in names if name != "none"]
+        return lay_out(data, methods, replace(design, learner=repr(learner)), repeats_at)
+
+    if named := as_list(scope.methods):
+        return [plan(named, repeats_at)]
+    rules = list(TASKS[data.task].methods)
+    taught = ["auto"] * (data.task in CATALOGUE["auto"].tasks and not scope.quick)
+    taught += ["pseudo_label"] * (
+        bool(data.unlabelled) and data.task in CATALOGUE["pseudo_label"].tasks and not scope.quick
+    )
+    if not learner.model:
+        return [plan([*rules, *taught], repeats_at)]
+    # An encoder must read every variant, so one rewording method runs, on as many rows as fit.
+    rule = [rules[-1] if data.task == "entities" else rules[0]]
+    rows = (
+        (budget.variant_characters or FULL.variant_characters) / design.n / text_cost(data.training)
+    )
+    rows = rows if learner.linear else min(rows, 100 * FOLDS)
+    top = max(repeats_at)
+    fitting = {
+        size: min(count, int(rows / size) // FOLDS * FOLDS)
+        for size, count in repeats_at.items()
+        if size * min(count, FOLDS) <= rows
+    }
+    if top in fitting and top * fitting[top] > 0:
+        return [plan([*taught, *rule], {**repeats_at, top: fitting[top]})]
+    plans = [plan(taught, repeats_at)] if taught else []
+    if fitting:
+        return [*plans, plan(rule, {max(fitting): repeats_at[max(fitting)]})]
+    notes.append(f"To save time, {learner} was not tried with rewording; name it with --methods.")
+    return plans
+
+
+def _plan_balancing(data: Prepared, learner: Learner, design: Design, size: int) -> Plan:
+    """Class weights against no balancing and a tuned threshold, none of which adds a row."""
+    asked = replace(design, learner=repr(learner), rebalance=True, baseline=None)
+    planned = lay_out(data, [THRESHOLD], asked, {size: 2 if data.tests else FOLDS})
+    kept = [arm for arm in planned.arms if arm.name in ("none", "class_weights", THRESHOLD)]
+    return replace(planned, arms=kept)

@@ -1,0 +1,1 @@
+"""The models that a comparison trains and a user takes away. `catalogue.py` lists them."""

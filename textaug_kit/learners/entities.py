@@ -1,0 +1,204 @@
+"""The entity task: mentions marked as seqeval marks them, and the feature-based `crf` learner."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import regex
+
+from textaug_kit.datasets.grouping import UNIT, units_of
+from textaug_kit.datasets.tags import OUTSIDE, spans_to_tags, tags_to_spans
+from textaug_kit.edits import Span
+from textaug_kit.learners.scores import SCORES, classes_present
+from textaug_kit.learners.training import (
+    ENOUGH_VALIDATION_ROWS,
+    TUNING_FOLDS,
+    Training,
+    deal_folds,
+    distinct_rows,
+)
+from textaug_kit.models.spans.crf import Chains, best_paths, expectations, fit_field
+from textaug_kit.models.spans.sparse_fit import Indexer, indexer
+from textaug_kit.models.spans.token_features import FINE, SPACED, tagging_features
+from textaug_kit.models.stored import Stored
+from textaug_kit.words import text_key
+
+C = 30.0
+BOOSTS = (0.0, 1.0, 2.0, 3.0, 4.0, 5.0)
+USUAL_BOOST = 2.0
+# A boost is for opening mentions. Given in full to their later words, it would stretch them.
+_BOOST_SHARES = {"O": 0.0, "B": 1.0, "I": 0.25}
+
+
+@dataclass(frozen=True, eq=False)
+class Tagger(Stored, kind="tagger"):
+    """A trained model. `scorer(words)` scores each word's tags, and `moves` a tag after another."""
+
+    scorer: Callable[[list[list[str]]], np.ndarray]
+    moves: np.ndarray
+    tags: list[str]
+    pattern: str  # what a token is
+    boost: float  # added to the score of opening a mention
+    settings: dict[str, Any]
+
+    @property
+    def classes(self) -> list[str]:
+        return [tag[2:] for tag in self.tags[1::2]]
+
+    def predict(self, texts: Iterable[str]) -> list[list[Span]]:
+        return self.answer(pd.DataFrame({"text": list(texts)}))[0]
+
+    def answer(self, table: pd.DataFrame) -> tuple[list[Any], np.ndarray]:
+        """Each text's mentions on its best path, and the probability of its least certain tag."""
+        pattern = regex.compile(self.pattern)
+        matches = [list(pattern.finditer(text)) for text in table["text"]]
+        lengths = [len(found) for found in matches]
+        if not any(lengths):
+            return [[] for _ in matches], np.ones(len(matches))
+        scores = self.scorer([[match[0] for match in found] for found in matches])
+        scores = scores + self.boost * np.array([_BOOST_SHARES[tag[0]] for tag in self.tags])
+        chains = Chains(lengths)
+        path = best_paths(scores, self.moves, chains)
+        marginals = expectations(scores[chains.order], self.moves, chains, np.ones(len(path)))[1]
+        confidence = np.ones(len(matches))
+        np.minimum.at(confidence, chains.sentence, marginals[range(len(path)), path[chains.order]])
+        paths = np.split(path, np.cumsum(lengths)[:-1])
+        return [
+            tags_to_spans([match.span() for match in found], [self.tags[code] for code in own])
+            for found, own in zip(matches, paths, strict=True)
+        ], confidence
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureScorer(Stored, kind="feature_scorer"):
+    """Scores each word's tags by its hashed features."""
+
+    matrix: Indexer
+    emissions: np.ndarray
+
+    def __call__(self, words: list[list[str]]) -> np.ndarray:
+        return self.matrix(_features(tuple(map(tuple, words)))) @ self.emissions
+
+
+_features = lru_cache(maxsize=2)(tagging_features)  # Every arm is tested on the same texts.
+
+
+def entity_types(table: pd.DataFrame) -> list[str]:
+    """The types that the table's spans have, in order."""
+    return sorted({span.type for spans in table["spans"] for span in spans})
+
+
+def tally_spans(
+    gold: Sequence[Sequence[Span]], predicted: Sequence[Sequence[Span]], types: Sequence[str]
+) -> np.ndarray:
+    """Each row's hits, false alarms and misses by type. A hit has both edges and the type right.
+
+    >>> tally_spans([[Span(0, 10, "town")]], [[Span(5, 10, "town")]], ["town"]).tolist()
+    [[[0, 1, 1]]]
+    """
+    code_of = {kind: code for code, kind in enumerate(types)}
+    tallies = np.zeros((len(gold), len(types), 3), dtype=np.int32)
+    for row, (truth, guess) in enumerate(zip(map(set, gold), map(set, predicted), strict=True)):
+        for column, spans in enumerate((truth & guess, guess - truth, truth - guess)):
+            for span in spans:
+                tallies[row, code_of[span.type], column] += 1
+    return tallies
+
+
+def token_pattern(rows: pd.DataFrame) -> regex.Pattern[str]:
+    """White space alone, if no real span cuts a token, as in CoNLL. Spans never shape tokens."""
+    real = rows[rows["real"]]
+    for text, spans in zip(real["text"], real["spans"], strict=True):
+        if any(
+            text[start - 1 : start].strip() or text[end : end + 1].strip()
+            for start, end, _ in spans
+        ):
+            return FINE
+    return SPACED
+
+
+def tag_set(rows: pd.DataFrame) -> list[str]:
+    """O, then the two tags of each type."""
+    return [OUTSIDE, *(f"{place}-{kind}" for kind in entity_types(rows) for place in "BI")]
+
+
+def tag_codes(rows: pd.DataFrame, pattern: regex.Pattern[str]) -> list[list[int]]:
+    """Each row's tags, as positions in its `tag_set`."""
+    code_of = {tag: code for code, tag in enumerate(tag_set(rows))}
+    return [
+        [code_of[tag] for tag in spans_to_tags([m.span() for m in pattern.finditer(text)], spans)]
+        for text, spans in zip(rows["text"], rows["spans"], strict=True)
+    ]
+
+
+def _fit(rows: pd.DataFrame, pattern: regex.Pattern[str], boost: float) -> Tagger:
+    buckets = tagging_features([pattern.findall(text) for text in rows["text"]])
+    tags, matrix, codes = tag_set(rows), indexer(buckets), tag_codes(rows, pattern)
+    flat, lengths = np.array([code for row in codes for code in row], int), [*map(len, codes)]
+    field = fit_field(matrix(buckets), flat, lengths, rows["weight"].to_numpy(), tags, C)
+    scorer = FeatureScorer(matrix, field.emissions)
+    return Tagger(scorer, field.moves, tags, pattern.pattern, boost, {"boost": boost})
+
+
+def _mentions(rows: pd.DataFrame) -> list[set[str]]:
+    pairs = zip(rows["text"], rows["spans"], strict=True)
+    return [{text_key(text[start:end]) for start, end, _ in spans} for text, spans in pairs]
+
+
+def tuning_folds(rows: pd.DataFrame, seed: int) -> Iterable[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Rows to train on, and real rows to check on, which are the same in every arm.
+
+    A variant that borrowed a mention from a held-out row would give it away, so it is left out
+    and its weight goes to the rest of its source's rows.
+    """
+    real = rows[rows["real"]]
+    folds = deal_folds(units_of(real).tolist(), [*map(bool, real["spans"])], TUNING_FOLDS, seed)
+    for fold in range(TUNING_FOLDS):
+        held_out = real[folds == fold]
+        rest = rows[~rows["source"].isin(held_out["source"])]
+        secret = set().union(*_mentions(held_out)).difference(*_mentions(real[folds != fold]))
+        kept = rest.loc[
+            np.array([secret.isdisjoint(found) for found in _mentions(rest)], dtype=bool)
+        ]
+        before, after = (part.groupby("source")["weight"].transform("sum") for part in (rest, kept))
+        if len(held_out) and len(kept):
+            yield kept.assign(weight=kept["weight"] * before[kept.index] / after), held_out
+
+
+def _tune_boost(rows: pd.DataFrame, pattern: regex.Pattern[str], training: Training) -> float:
+    types, checked = entity_types(rows), 0
+    totals = np.zeros((len(BOOSTS), len(types), 3), dtype=int)
+    for rest, held_out in tuning_folds(rows, training.seed):
+        tagger, gold = _fit(rest, pattern, 0.0), held_out["spans"].tolist()
+        for at, boost in enumerate(BOOSTS):
+            found = replace(tagger, boost=boost).predict(held_out["text"])
+            totals[at] += tally_spans(gold, found, types).sum(axis=0)
+        if (checked := checked + len(held_out)) >= ENOUGH_VALIDATION_ROWS:
+            break
+    if not totals[..., 0].any():
+        return USUAL_BOOST
+    scores = SCORES[training.headline](totals, classes_present(totals[0]))
+    # Few rows give a ragged curve, whose neighbours are a better guide than its peak.
+    smooth = np.convolve(np.pad(scores, 1, mode="edge"), [1, 2, 1], mode="valid")
+    return BOOSTS[smooth.argmax()]
+
+
+def crf(table: pd.DataFrame, training: Training) -> Tagger:
+    """A conditional random field. Its readiness to mark a mention is tuned inside the table.
+
+    >>> table = pd.DataFrame({"text": ["to Leeds", "to bed"], "spans": [[Span(3, 8, "town")], []]})
+    >>> crf(table, Training()).predict(["back to Leeds"])
+    [[Span(start=8, end=13, type='town')]]
+    """
+    rows = distinct_rows(table, "spans", *table.columns.intersection([UNIT]))
+    pattern = token_pattern(rows)
+    boost = _tune_boost(rows, pattern, training) if training.tune else USUAL_BOOST
+    return _fit(rows, pattern, boost)
+
+
+def no_mentions(table: pd.DataFrame, training: Training) -> Tagger:
+    scorer = FeatureScorer(Indexer(np.zeros(0, dtype=int)), np.zeros((0, 1)))
+    return Tagger(scorer, np.zeros((2, 1)), [OUTSIDE], SPACED.pattern, 0.0, {})

@@ -1,0 +1,136 @@
+"""The `finetune` learners for entities and questions. Every arm gets the same updates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from textaug_kit.learners.entities import Tagger, tag_codes, tag_set, token_pattern
+from textaug_kit.learners.finetune import linear_layer, restore, trained_weights
+from textaug_kit.learners.questions import Reader, rank_questions
+from textaug_kit.learners.training import Training, distinct_rows
+from textaug_kit.models.runtime.training import count_steps, draw_batches, train
+from textaug_kit.models.spans.crf import forbidden_moves
+from textaug_kit.models.spans.passages import Passage
+from textaug_kit.models.spans.span_ranker import LONGEST, Layout
+from textaug_kit.models.spans.word_encoder import Item, WordEncoder
+from textaug_kit.models.stored import Stored
+
+LAYERS = 2
+LEARNING_RATE = 2e-4
+TAGGER_HEAD_RATE, TAGGER_EPOCHS = 5e-3, 8
+READER_HEAD_RATE, READER_EPOCHS = 1e-3, 3
+LEAST_STEPS, MOST_STEPS = 20, 500
+ROWS_AT_ONCE = 128
+
+
+def _batches(rows: pd.DataFrame, epochs: int, seed: int) -> list[list[int]]:
+    steps = count_steps(int(rows["real"].sum()), epochs, LEAST_STEPS, MOST_STEPS)
+    return draw_batches(rows["source"].tolist(), rows["weight"], steps, seed)
+
+
+def _looks(word: str) -> list[bool]:
+    """What an uncased model cannot see."""
+    return [word[0].isupper(), word.isupper(), word[1:] != word[1:].lower(), word.islower()]
+
+
+def _tag_logits(encoder: WordEncoder, head: Any, words: Sequence[Sequence[str]]) -> Any:
+    import torch
+
+    states = encoder([Item(row) for row in words])
+    looks = states.new_tensor([_looks(word) for row in words for word in row])
+    return head(torch.cat([states, 4 * looks.reshape(-1, 4)], dim=1)).float()
+
+
+def _corrections(encoder: WordEncoder, head: Any, readings: Sequence[Passage]) -> Any:
+    """For each token and length, the sum of that span's start score and end score."""
+    import torch
+
+    items = [Item([word for w in r.windows for word in w.words], r.question) for r in readings]
+    first, last = head(encoder(items)).float().T
+    return first[:, None] + torch.nn.functional.pad(last, (0, LONGEST - 1)).unfold(0, LONGEST, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class TunedWords(Stored, kind="tuned_words"):
+    """A word encoder's trained top layers and head, which score tags or correct span scores."""
+
+    model: str
+    layers: int
+    top: dict[str, np.ndarray]
+    head: dict[str, np.ndarray]
+
+    @cached_property
+    def _modules(self) -> tuple[WordEncoder, Any]:
+        encoder = WordEncoder(self.model, self.layers)
+        head = linear_layer(**self.head).to(restore(encoder.top, self.top).device)
+        return encoder, head
+
+    def __call__(self, rows: list[Any]) -> np.ndarray:
+        import torch
+
+        score = _corrections if isinstance(rows[0], Passage) else _tag_logits
+        starts = range(0, len(rows), ROWS_AT_ONCE)
+        with torch.no_grad():
+            parts = [score(*self._modules, rows[at : at + ROWS_AT_ONCE]).cpu() for at in starts]
+        return torch.cat(parts).numpy()
+
+
+def finetune_tagger(table: pd.DataFrame, training: Training) -> Tagger:
+    """Trains an encoder's top layers to tag words, and reads off the best valid path."""
+    import torch
+
+    rows, encoder = distinct_rows(table, "spans"), WordEncoder(training.model, LAYERS)
+    pattern, tags = token_pattern(rows), tag_set(rows)
+    words, codes = [pattern.findall(text) for text in rows["text"]], tag_codes(rows, pattern)
+    width = encoder.top.config.hidden_size + len(_looks("a"))
+    counts = np.bincount([code for row in codes for code in row], minlength=len(tags))
+    priors = np.log((counts + 1) / (counts + 1).sum())
+    head = linear_layer(np.zeros((len(tags), width)), priors).to(encoder.top.device)
+    # Mentions are rare, so the logit of opening one is raised by half the log-odds against it.
+    outside = [
+        code == 0 for row, real in zip(codes, rows["real"], strict=True) if real for code in row
+    ]
+    boost = max(0.0, float(np.log((1 + sum(outside)) / (1 + outside.count(False)))) / 2)
+
+    def loss_of(batch: list[int]) -> Any:
+        scores = _tag_logits(encoder, head, [words[row] for row in batch])
+        gold = torch.tensor([code for row in batch for code in codes[row]], device=scores.device)
+        return torch.nn.functional.cross_entropy(scores, gold)
+
+    batches = _batches(rows, TAGGER_EPOCHS, training.seed)
+    train([(encoder.top, LEARNING_RATE), (head, TAGGER_HEAD_RATE)], batches, loss_of, training.seed)
+    tuned = TunedWords(training.model, LAYERS, trained_weights(encoder.top), trained_weights(head))
+    moves = forbidden_moves(tags)
+    return Tagger(tuned, moves, tags, pattern.pattern, boost, {"steps": len(batches)})
+
+
+def finetune_reader(table: pd.DataFrame, training: Training) -> Reader:
+    """Trains an encoder's top layers to correct the `overlap` learner's start and end scores.
+
+    From a hundred questions an encoder alone hardly learns to match a question to its passage.
+    """
+    import torch
+
+    asked, encoder = rank_questions(table), WordEncoder(training.model, LAYERS)
+    width = encoder.top.config.hidden_size
+    head = linear_layer(np.zeros((2, width)), np.zeros(2)).to(encoder.top.device)
+
+    def loss_of(batch: list[int]) -> Any:
+        layout = Layout(readings := [asked.readings[row] for row in batch])
+        spans, nulls = asked.ranker.score(readings, layout)
+        corrections = _corrections(encoder, head, readings)
+        parts = (corrections.new_tensor(spans) + corrections).split(layout.sizes.tolist())
+        loss = 0
+        for part, null, row in zip(parts, nulls, batch, strict=True):
+            chances = torch.cat([part.flatten(), part.new_tensor([null])]).log_softmax(0)
+            loss -= chances[at[0] * LONGEST + at[1] if (at := asked.targets[row]) else -1]
+        return loss / len(batch)
+
+    batches = _batches(asked.rows, READER_EPOCHS, training.seed)
+    train([(encoder.top, LEARNING_RATE), (head, READER_HEAD_RATE)], batches, loss_of, training.seed)
+    tuned = TunedWords(training.model, LAYERS, trained_weights(encoder.top), trained_weights(head))
+    return Reader(asked.ranker, tuned, {"steps": len(batches)})

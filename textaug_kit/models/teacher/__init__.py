@@ -1,1 +1,0 @@
-"""The teacher that labels texts for `auto`."""
