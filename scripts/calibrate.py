@@ -1,99 +1,150 @@
-"""How often the verdict cries wolf, how often its interval covers the truth, and what it can find.
+"""How often the verdict raises a false alarm, what it can find, and whether a stated score holds.
 
-python scripts/calibrate.py DATA_FOLDER      (a folder of <set>/train.csv and <set>/test.csv)
+python scripts/calibrate.py DATA/clean SCRATCH [SET ...]
+
+For each set, `tfidf` is trained many times and marked on held-out training rows. That is the
+population, in which the true gains are known. Each simulated report draws its repeats and test
+rows from it, and is judged by the kit's own code. Populations are kept in the SCRATCH folder.
 """
 
 import sys
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 import textaug_kit as tk
-from textaug_kit.experiment.grid import Execution, run_grid
-from textaug_kit.experiment.learners import fit_classifier
-from textaug_kit.experiment.planning import plan
-from textaug_kit.experiment.results import judge
+from textaug_kit.experiment.judging import judge
+from textaug_kit.experiment.learners import Arm, fit_classifier
+from textaug_kit.experiment.runs import Outcome
 from textaug_kit.experiment.splits import stratified_sample
-from textaug_kit.experiment.statistics import Difference, estimate_gain
+from textaug_kit.experiment.study.budget import FULL
+from textaug_kit.experiment.study.choosing import score_of
+from textaug_kit.learners.catalogue import as_learner
 
 SETS = ("snips", "sst2", "trec", "atis", "emotion")
-SIZE, REPEATS = 100, 5
-NULL_COMPARISONS = 40
-POPULATION_SAMPLES, POPULATION_ROWS, TEST_ROWS, DRAWS = 30, 2_000, 800, 400
-EXTRA_ROWS = (20, 50, 150)
+RULES = ("eda", "synonym", "keyboard")
+# The last arm adds real rows, whose gain is real and as uneven as real gains are.
+ARMS = [Arm("none", LEARNER := as_learner("tfidf"))]
+ARMS += [Arm(name, LEARNER, tk.method(name)) for name in (*RULES, "auto")]
+SIZE, EXTRA_ROWS, SAMPLES, HELD_OUT, TEST_ROWS, REPORTS = 100, 20, 30, 1_500, 800, 200
+OUT = Path(__file__).parents[1] / "docs" / "measurements" / "calibration.csv"
 
 
-def false_alarms(folder: Path, repeats: int = REPEATS) -> float:
-    """EDA against itself. A row's seed includes the method's name, so the two draw apart.
-
-    Single samples are tested on held-out training rows, as the test files set their allowance.
-    """
-    twins = [replace(tk.method("eda"), name=name) for name in ("first", "second")]
-    train, test = tk.load(folder / "train.csv"), tk.load(folder / "test.csv")
-    if repeats == 1:
-        train = train.sample(frac=1, random_state=1)
-        train, test = train[TEST_ROWS:], train[:TEST_ROWS]
-    planned = plan(train, twins, test=test, sizes=[SIZE], repeats=NULL_COMPARISONS * repeats)
-    planned = replace(planned, arms=planned.arms[-2:])
-    outcomes = run_grid(planned, Execution(resume=False, progress=False))
-    starts = range(0, len(outcomes), 2 * repeats)
-    verdicts = [judge(outcomes[at : at + 2 * repeats], "first", "micro_f1") for at in starts]
-    return float((pd.concat(verdicts)["verdict"] != "no detectable effect").mean())
-
-
-def population(folder: Path) -> dict[str, np.ndarray]:
-    """For each arm, its gain on every held-out training row under every training sample."""
+def population(folder: Path) -> np.ndarray:
+    """Whether each held-out row is right, as [fresh samples or one fixed, arm, repeat, row]."""
     rows = tk.load(folder / "train.csv").drop_duplicates("text").sample(frac=1, random_state=0)
-    held_out, pool = rows[:POPULATION_ROWS], rows[POPULATION_ROWS:].reset_index(drop=True)
+    held_out, pool = rows[:HELD_OUT], rows[HELD_OUT:].reset_index(drop=True)
 
-    def right(table: pd.DataFrame) -> np.ndarray:
-        return (fit_classifier(table).predict(held_out["text"]) == held_out["label"]).to_numpy(int)
+    def arms(sample_seed: int, seed: int) -> Iterator[np.ndarray]:
+        sample = pool.iloc[stratified_sample(pool["label"].tolist(), SIZE, sample_seed)]
+        made = (tk.augment(sample, name, seed=seed, quiet=True) for name in RULES)
+        more = pool.drop(sample.index).sample(EXTRA_ROWS, random_state=seed)
+        for table in (
+            sample,
+            *(tk.combine(sample, new) for new in made),
+            pd.concat([sample, more]),
+        ):
+            yield fit_classifier(table, seed=seed).predict(held_out["text"]) == held_out["label"]
 
-    gains: dict[str, list[np.ndarray]] = {}
-    for seed in range(POPULATION_SAMPLES):
-        sample = pool.iloc[stratified_sample(pool["label"].tolist(), SIZE, seed)]
-        rest = pool.drop(sample.index).sample(max(EXTRA_ROWS), random_state=seed)
-        arms = {"eda": tk.combine(sample, tk.augment(sample, "eda", seed=seed, quiet=True))}
-        # More real rows give a gain that is real, and as uneven as real gains are.
-        arms |= {f"+{extra}": pd.concat([sample, rest[:extra]]) for extra in EXTRA_ROWS}
-        baseline = right(sample)
-        for name, table in arms.items():
-            gains.setdefault(name, []).append(right(table) - baseline)
-    return {name: np.array(cells) for name, cells in gains.items()}
+    right = [[[*arms(seed * fresh, seed)] for seed in range(SAMPLES)] for fresh in (1, 0)]
+    return np.array(right).swapaxes(1, 2)
 
 
-def intervals(cells: np.ndarray, comparisons: int = 1) -> np.ndarray:
-    """The bounds from many experiments, each on a few samples and test rows of the population."""
-    rng, bounds = np.random.default_rng(0), []
-    for _ in range(DRAWS):
-        drawn = rng.choice(rng.choice(cells, REPEATS), TEST_ROWS, axis=1)
-        parts = (drawn - drawn.mean(axis=1, keepdims=True)) / np.sqrt(TEST_ROWS * (TEST_ROWS - 1))
-        units = np.arange(TEST_ROWS)
-        repeats = [
-            Difference(row.mean(), units, part) for row, part in zip(drawn, parts, strict=True)
+def groups_of(right: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Groups of 1 to 9 rows that gain alike from augmentation, the hardest case for an interval."""
+    order = np.argsort((right[1:] - right[0]).mean(axis=(0, 1)), kind="stable")
+    edges = np.cumsum(rng.integers(1, 10, len(order)))
+    return np.split(order, edges[edges < len(order)])
+
+
+def simulated_report(
+    right: np.ndarray, units: list[np.ndarray], rng: np.random.Generator
+) -> dict[str, list[Outcome]]:
+    """Each arm's runs at the headline size, on repeats and test units drawn from the population."""
+    drawn = [units[at] for at in rng.choice(len(units), TEST_ROWS * len(units) // HELD_OUT)]
+    sizes = np.array([len(unit) for unit in drawn])
+    cells = right[:, rng.choice(SAMPLES, FULL.repeats(SIZE))][..., np.concatenate(drawn)]
+    hits = np.add.reduceat(cells, sizes.cumsum() - sizes, axis=2)
+    without = (hits.sum(axis=2, keepdims=True) - hits) / (sizes.sum() - sizes)
+    parts = (without.mean(axis=2, keepdims=True) - without) * (1 - 1 / len(sizes)) ** 0.5
+    return {
+        arm.name: [
+            Outcome(
+                {"method": arm.name, "size": SIZE, "micro_f1": row.mean(), "synthetic_rows": 1},
+                np.arange(len(sizes)),
+                part,
+            )
+            for row, part in zip(cells[at], parts[at], strict=True)
         ]
-        bounds.append(estimate_gain(repeats, comparisons, least_changes=2)[1:3])
-    return np.array(bounds)
+        for at, arm in enumerate(ARMS)
+    }
 
 
-def measure(folder: Path) -> dict[str, float]:
-    found = {"false alarms": false_alarms(folder), "with one sample": false_alarms(folder, 1)}
-    gains = population(folder)
-    covered = [np.prod(intervals(cells) - cells.mean(), axis=1) <= 0 for cells in gains.values()]
-    found["coverage"] = float(np.mean(covered))
-    for gain in (0.02, 0.05):
-        # The arm whose true gain is nearest, moved by what is left of the difference.
-        nearest = min(list(gains.values())[1:], key=lambda cells: abs(cells.mean() - gain))
-        for comparisons in (1, 15):
-            lows = intervals(nearest - nearest.mean() + gain, comparisons)[:, 0]
-            found[f"power at {100 * gain:.0f} points, {comparisons} compared"] = np.mean(lows > 0)
+def simulate(right: np.ndarray, grouped: bool, gain: float) -> pd.Series:
+    """Reports in a world where the last arm gains exactly `gain`, and the others nothing."""
+    rng, base = np.random.default_rng(0), right[0].mean()
+    truth = base + np.array([0] * (len(ARMS) - 1) + [gain])
+    right = right - right.mean(axis=(1, 2), keepdims=True) + truth[:, None, None]
+    units = groups_of(right, rng) if grouped else list(np.arange(HELD_OUT)[:, None])
+    found = []
+    for _ in range(REPORTS):
+        runs = simulated_report(right, units, rng)
+        outcomes = [run for own in runs.values() for run in own]
+        # A default report has a smaller size too, which takes its share of the error rate.
+        smaller = [
+            Outcome(run.row | {"size": 2}, run.units, run.influences)
+            for own in runs.values()
+            for run in own[:2]
+        ]
+        verdicts = judge(outcomes + smaller, ARMS, "none", "micro_f1").query(f"size == {SIZE}")
+        helping = verdicts[verdicts["verdict"] == "helps"]
+        chosen = helping.loc[helping["gain"].idxmax(), "method"] if len(helping) else "none"
+        stated, true = (
+            score_of(runs[chosen], "micro_f1", len(ARMS)),
+            truth[list(runs).index(chosen)],
+        )
+        last = verdicts.iloc[-1]
+        found.append(
+            {
+                "alarm": verdicts["verdict"].isin(["helps", "hurts"]).any(),
+                "found": last["verdict"] == "helps",
+                "gain covered": last["low"] <= gain <= last["high"],
+                "score covered": stated.low <= true <= stated.high,
+                "optimism": stated.value - true,
+            }
+        )
+    return pd.DataFrame(found).mean()
+
+
+def measure(right: np.ndarray) -> dict[str, float]:
+    fresh, fixed = right.astype(float)
+    found = {}
+    for name, cells, grouped in (
+        ("samples of 100 rows", fresh, False),
+        ("the whole training set", fixed, False),
+        ("groups", fresh, True),
+    ):
+        null, real = (simulate(cells, grouped, gain) for gain in (0.0, 0.02))
+        found |= {
+            f"False alarms: {name}": null["alarm"],
+            f"A gain of 2 points is found: {name}": real["found"],
+            f"The interval covers that gain: {name}": real["gain covered"],
+            f"The stated score's interval holds: {name}": (null + real)["score covered"] / 2,
+            f"The stated score is too high by (points): {name}": (null + real)["optimism"] / 2,
+        }
     return found
 
 
 if __name__ == "__main__":
-    results = Parallel(-1)(delayed(measure)(Path(sys.argv[1]) / name) for name in SETS)
-    table = pd.DataFrame(results, SETS).T
-    print((100 * table.assign(mean=table.mean(axis=1))).round(1).to_string())
+    data, scratch, *only = sys.argv[1:]
+    files = {name: Path(scratch, f"{name}.npy") for name in only or SETS}
+    for name, file in files.items():
+        if not file.exists():
+            np.save(file, population(Path(data, name)))
+    if not only:
+        table = 100 * pd.DataFrame({name: measure(np.load(file)) for name, file in files.items()})
+        table = table.assign(mean=table.mean(axis=1)).round(1).sort_index().rename_axis("percent")
+        table.to_csv(OUT)
+        print(table.to_string())

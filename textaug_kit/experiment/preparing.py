@@ -34,7 +34,7 @@ class Prepared:
     tests: dict[str, np.ndarray]  # each test table's rows; a lone one has the name ""
     classes: list[Any]
     unlabelled: list[str]
-    descriptions: dict[Any, str]
+    descriptions: dict[Any, str]  # for every known class, and "" where the user gave none
     ties: Ties
     group: str | None
     language: str
@@ -81,7 +81,7 @@ def prepare(
         {str(name): np.arange(*edges[at : at + 2]) for at, name in enumerate(tests)},
         sorted({*marking_of(task).classes(rows), *described}, key=str),
         extra["text"].tolist(),
-        described,
+        dict.fromkeys(marking_of(task).classes(train), "") | described,
         ties,
         group,
         make_context(train, design.seed, language=design.language).language,
