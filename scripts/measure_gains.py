@@ -1,9 +1,9 @@
-"""Prints a Markdown table of gains over several data sets, as docs/results.md holds them.
+"""Measures gains on several data sets, and keeps them in docs/measurements/NAME.csv.
 
-python scripts/measure_gains.py DATA_FOLDER --sets snips,sst2 --methods eda,synonym [--learner ...]
+python scripts/measure_gains.py DATA_FOLDER NAME --sets snips,sst2 --methods eda,synonym [...]
 
-A set is a folder of train.csv and test.csv inside DATA_FOLDER, a public set's name, or
-`TRAIN_FILE[=TEST_FILE]`.
+A set is a folder of train and test files inside DATA_FOLDER, a public set's name, or
+`TRAIN_FILE[=TEST_FILE]`. Earlier rows of the same set, learner and setting are replaced.
 """
 
 import argparse
@@ -13,97 +13,79 @@ from pathlib import Path
 import pandas as pd
 
 import textaug_kit as tk
-from textaug_kit.display.verdicts import points
 from textaug_kit.experiment import runs
-from textaug_kit.experiment.planning import plan
 from textaug_kit.experiment.settings import as_list
 
+MEASUREMENTS = Path(__file__).parents[1] / "docs" / "measurements"
+KEYS = ["set", "learner", "setting"]
+COLUMNS = [*KEYS, *"method size repeats baseline_score gain low high verdict".split()]
 
-def read_set(folder: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    if (folder / name / "train.csv").exists():
-        return tk.load(folder / name / "train.csv"), tk.load(folder / name / "test.csv")
+
+def read_set(folder: Path, name: str) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """The training rows, and each test table by the end of its file's name."""
+    if files := sorted(folder.glob(f"{name}/t*.*")):
+        tests = {file.stem.removeprefix("test_"): tk.load(file) for file in files[:-1]}
+        return tk.load(files[-1]), tests
     if name in set(tk.list_datasets()["name"]):
-        return tk.load(name, split="train"), tk.load(name, split="test")
+        return tk.load(name, split="train"), {"test": tk.load(name, split="test")}
     train, _, test = name.partition("=")
-    return tk.load(folder / train), tk.load(folder / test) if test else None
+    return tk.load(folder / train), {"test": tk.load(folder / test)} if test else {}
 
 
 def measure(name: str, options: argparse.Namespace) -> pd.DataFrame:
-    train, test = read_set(options.folder, name)
+    train, tests = read_set(options.folder, name)
     unlabelled = None
     if options.unlabelled:  # Training rows stripped of their labels, and kept out of every sample.
         hidden = train.sample(options.unlabelled, random_state=0)
         train, unlabelled = train.drop(hidden.index), hidden["text"].tolist()
-    if test is not None and len(test) > options.test_rows:
-        test = test.sample(options.test_rows, random_state=0)
-    available = plan(train, [], test=test).data.training_rows
+    tests = {
+        key: test.sample(min(len(test), options.test_rows), random_state=0)
+        for key, test in tests.items()
+        if key == "test" or options.every_test
+    }
+    given = {key: getattr(options, key) for key in ("sizes", "repeats", "learner", "n")}
     result = tk.compare(
         train,
         as_list(options.methods),
-        test=test,
+        test=tests or None,
         unlabelled=unlabelled,
-        sizes=[min(size, available) for size in as_list(options.sizes)],
-        repeats=options.repeats,
-        learner=options.learner,
-        n=options.n,
-        jobs=options.jobs,
         progress=False,
+        resume=False,
+        **given,
     )
-    seconds = result.runs.groupby(["method", "size"])["seconds"].mean()
-    verdicts = result.verdicts.join(seconds, on=["method", "size"])
-    verdicts = verdicts.join(seconds.rename("baseline_seconds"), on=["baseline", "size"])
-    return verdicts.assign(set=name.partition("/")[0])
-
-
-def of_baselines(rows: pd.DataFrame, column: str, scale: int = 1) -> str:
-    """The learner's mean, then the plain network's if some method was judged against that."""
-    means = scale * rows.groupby("baseline", sort=False)[column].mean()
-    return "; network ".join(f"{mean:.1f}" for mean in means)
-
-
-def cell(row: pd.Series) -> str:
-    if row["verdict"] == "failed":
-        return f"failed: {row['note']}"
-    gain = f"{points(row['gain'])} ({points(row['low'])}, {points(row['high'])})"
-    gain = gain if row["verdict"] == "no detectable effect" else f"**{gain}**"
-    teacher = row.get("teacher_score")
-    return gain if pd.isna(teacher) else f"{gain}; teacher {100 * teacher:.1f}"
+    means = result.runs.groupby(["method", "size"])[["seconds"]].median()
+    verdicts = result.verdicts.join(means, on=["method", "size"])
+    network = result.settings.get("network")
+    return verdicts.assign(
+        set=name.partition("/")[0],
+        learner=[
+            network if name in result.in_network else options.learner for name in verdicts["method"]
+        ],
+        setting=verdicts["test"]
+        if options.every_test
+        else "unlabelled" * bool(unlabelled) or "labelled",
+    )[[*COLUMNS, "synthetic_rows", "seconds"]]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("name")
     parser.add_argument("--sets", default="snips,sst2,trec,atis,emotion")
     parser.add_argument("--methods", default="eda")
     parser.add_argument("--sizes", default="100")
     parser.add_argument("--learner", default="tfidf")
-    numbers = {"--repeats": 5, "-n": 4, "--jobs": 1, "--unlabelled": 0, "--test-rows": 10_000}
-    for name, default in numbers.items():
+    parser.add_argument("--every-test", action="store_true", help="use test_*.csv too")
+    for name, default in {"--repeats": 5, "-n": 4, "--unlabelled": 0, "--test-rows": 1_000}.items():
         parser.add_argument(name, type=int, default=default)
-    parser.add_argument(
-        "--cpu", action="store_true", help="time new runs in CPU seconds, in one job"
-    )
     options = parser.parse_args()
-    if options.cpu:
-        runs.clock, options.jobs = time.process_time, 1
-    tables = []
+    runs.clock, file = time.process_time, MEASUREMENTS / f"{options.name}.csv"
     for name in as_list(options.sets):
-        tables.append(verdicts := measure(name, options))
-        if len(tables) == 1:
-            methods = list(verdicts["method"].unique())
-            print("| Set | Rows | Baseline |", " | ".join(f"`{m}`" for m in methods), "|")
-            print("| --- " * (3 + len(methods)) + "|")
-        for size, rows in verdicts.groupby("size"):
-            start = (
-                f"| {rows['set'].iloc[0]} | {size} | {of_baselines(rows, 'baseline_score', 100)} |"
-            )
-            print(start, " | ".join(cell(row) for _, row in rows.iterrows()), "|", flush=True)
-    for size, rows in pd.concat(tables).groupby("size"):
-        means = rows.groupby("method", sort=False)[["gain", "seconds"]].mean()
-        start = f"| mean | {size} | {of_baselines(rows, 'baseline_score', 100)} |"
-        print(start, " | ".join(map(points, means["gain"])), "|")
-        start = f"| seconds a run | | {of_baselines(rows, 'baseline_seconds')} |"
-        print(start, " | ".join(f"{s:.1f}" for s in means["seconds"]), "|")
+        new = measure(name, options).round(4)
+        print(new.to_string(index=False), flush=True)
+        old = pd.read_csv(file) if file.exists() else new[:0]
+        stale = pd.MultiIndex.from_frame(old[KEYS]).isin(pd.MultiIndex.from_frame(new[KEYS]))
+        pd.concat([old[~stale], new]).to_csv(file, index=False)
 
 
 if __name__ == "__main__":
