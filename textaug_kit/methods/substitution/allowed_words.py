@@ -140,7 +140,6 @@ def words_with_synonyms(source: Source) -> dict[int, Role]:
     return roles
 
 
-@lru_cache(maxsize=1 << 17)
 def is_synonym(new: str, role: Role) -> bool:
     """Whether a word suits the role, and can mean the same as the word in it.
 
@@ -150,8 +149,10 @@ def is_synonym(new: str, role: Role) -> bool:
     form = new.lower()
     if role.synonyms:
         return form in role.synonyms
+    near = near_synonyms(role.word, role.part)
     return (
-        not lemmas(form).isdisjoint(near_synonyms(role.word, role.part))
+        form[0] in _initials(near)  # Saves most look-ups; few inflections change the initial.
+        and not lemmas(form).isdisjoint(near)
         and suits(new, role)
         and (not role.governed or governs(form, role.part, role.governed))
     )
@@ -208,6 +209,11 @@ def _barred(language: str) -> frozenset[str]:
     known = vocabulary(language)
     lists = (known.function_words, known.articles, known.conjunctions, known.negations)
     return _BARRED if language == ENGLISH else known.numbers.union(*lists, known.dates, known.units)
+
+
+@lru_cache(maxsize=1 << 16)
+def _initials(words: frozenset[str]) -> frozenset[str]:
+    return frozenset(word[0] for word in words)
 
 
 def _script(word: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle, islice
-from math import ceil, log
+from math import ceil, log, prod
 from random import Random
 from typing import Any
 
@@ -144,7 +144,9 @@ def _draw_variants(source: Source, passes: Sequence[Pass]) -> list[list[Edit]]:
     rng = Random(derive_seed(source.seed, "variants"))
     streams = [_fillings(job, rng) for job in passes if job.options or not job.count]
     variants: dict[tuple[Edit, ...], None] = {}
-    for turn in range(source.tries if streams else 0):
+    # With few options, further turns would only repeat them.
+    ways = sum(prod(len(words) + 1 for words in job.options.values()) for job in passes)
+    for turn in range(min(source.tries, ways * len(streams))):
         variants[tuple(next(streams[turn % len(streams)]))] = None
         if len(variants) > 2 * source.wanted:
             break

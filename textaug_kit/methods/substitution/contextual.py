@@ -55,13 +55,15 @@ def _replacing(
     roles = words_with_synonyms(source) if synonyms else open_words(source, english)
     fits = is_synonym if synonyms else suits
     roles = {at: role for at, role in roles.items() if knows(model, role.word, pieces)}
-    present = {word.text.lower() for word in source.words}  # A masked model likes to echo these.
+    present = set(map(str.lower, source.words.texts))  # A masked model likes to echo these.
 
     def allows(at: int, word: str) -> bool:
+        if word.lower() in present or not fits(word, roles[at]):
+            return False
         # A capital marks a name, or in German a noun.
-        same_case = word.islower() == source.words[at].text.islower()
+        same_case = word.islower() == source.words.texts[at].islower()
         may_differ = word.islower() and (english or not is_cased(model))
-        return (same_case or may_differ) and word.lower() not in present and fits(word, roles[at])
+        return same_case or may_differ
 
     return [
         Pass(
