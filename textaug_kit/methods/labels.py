@@ -11,7 +11,8 @@ import regex
 
 from textaug_kit.methods.base import Context
 from textaug_kit.models.encoder import ENCODER
-from textaug_kit.models.linear import embedding_features, fit_linear
+from textaug_kit.models.features import embedding_features
+from textaug_kit.models.linear import fit_linear
 from textaug_kit.words import word_list
 
 

@@ -381,6 +381,24 @@ def test_runs_that_share_a_bill_share_its_cap_and_a_cut_run_fails(mock, caplog):
     assert caplog.text.count("up to about 8 requests") == 1
 
 
+def test_a_comparison_has_one_cap_and_one_bill_and_resumes(mock):
+    rows = [
+        (f"the {a} sleeps {b}", b) for a in "cat dog hen fox owl ram".split() for b in ("in", "out")
+    ]
+    data = pd.DataFrame(rows, columns=["text", "label"])
+
+    def compare(cap):
+        method, sent = rewording(mock, max_requests=cap), len(mock.seen)
+        result = tk.compare(data, [method], n=1, sizes=[6], repeats=2, progress=False)
+        bills = [note for note in result.notes if note.startswith("Requests to")]
+        assert len(bills) == 1 and f": {len(mock.seen) - sent}, with" in bills[0]
+        return result.verdicts["verdict"].iloc[-1], len(mock.seen) - sent
+
+    assert compare(15) == ("failed", 15)
+    verdict, sent = compare(15)
+    assert verdict != "failed" and sent == 24 - 15
+
+
 @pytest.mark.models
 def test_a_real_server_on_loopback(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_DISABLE_UPDATE_CHECK", "1")

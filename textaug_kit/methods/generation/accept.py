@@ -12,7 +12,6 @@ from textaug_kit.errors import check_between, check_positive
 from textaug_kit.methods.base import Context, Maker, NewRow
 from textaug_kit.methods.catalogue import register
 from textaug_kit.methods.labels import LabelJudge, texts_by_label
-from textaug_kit.methods.labels import label_name as label_name
 from textaug_kit.methods.rewrites.by_sentence import repeats
 from textaug_kit.methods.rewrites.chat_replies import extract, is_about_the_task
 from textaug_kit.methods.rewrites.match_style import tidy, wording
