@@ -275,7 +275,8 @@ class Endpoint:
             if urlsplit(self.url).hostname == _OPENAI_HOST:
                 cause += " or OPENAI_API_KEY"
         except openai.APIStatusError as error:
-            said = error.message.replace(key, "[key]") if key else error.message
+            said = error.response.text  # Newer clients leave the code out of their own message.
+            said = said.replace(key, "[key]") if key else said
             if error.status_code in (400, 422) and self._learn_from(said, body):
                 return None
             cause = f"it answered {error.status_code} ({' '.join(said.split())[:200]})"
