@@ -15,7 +15,7 @@ import pytest
 
 import textaug_kit as tk
 from textaug_kit.datasets import named
-from textaug_kit.experiment.finetune import classifier
+from textaug_kit.learners import finetune
 from textaug_kit.methods.catalogue import CATALOGUE
 
 ROOT = Path(__file__).parents[1]
@@ -64,8 +64,8 @@ def brief_training(request, monkeypatch):
     if request.node.get_closest_marker("models"):
         compare = tk.compare
         monkeypatch.setattr(tk, "compare", lambda *a, **k: compare(*a, **k | {"repeats": 1}))
-        monkeypatch.setattr(classifier, "LEAST_STEPS", 2)
-        monkeypatch.setattr(classifier, "EPOCHS", 1)
+        monkeypatch.setattr(finetune, "LEAST_STEPS", 2)
+        monkeypatch.setattr(finetune, "EPOCHS", 1)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 import textaug_kit as tk
 from textaug_kit.datasets import task_of
-from textaug_kit.display.index import index_page
+from textaug_kit.display.report.index import index_page
 from textaug_kit.experiment import rating
 
 STORED = Path(__file__).with_name("stored")
