@@ -187,7 +187,7 @@ def _edited_importance(candidate: Candidate) -> Found:
     bench = candidate.bench
     rows = _labelled(candidate.rows)
     rows = rows[rows["pair"].isin(spread(rows, bench.seed)["pair"].head(bench.sample))]
-    importances = map(candidate.importances(rows).get, rows["pair"])
+    importances = rows["pair"].map(candidate.importances(rows).__getitem__)
     shares = list(map(metrics.edited_importance, rows["source"], rows["edits"], importances))
     return {"edited_importance": (mean(shares, "no labelled source has words"), len(shares))}
 

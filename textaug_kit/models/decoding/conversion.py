@@ -78,7 +78,7 @@ def gap_from_original(weights: Converted) -> float:
 def at_sound_precision(name: str, folder: Path) -> Converted | None:
     """A converted folder of this model's architecture, at a precision that agrees, if any does."""
     at = partial(Converted, folder, load_config(name).is_encoder_decoder)
-    return agreeing(name, at, lambda weights: gap_from_original(weights) <= _LARGEST_GAP)
+    return agreeing(name, at, lambda one: gap_from_original(one) <= _LARGEST_GAP, engine_device())
 
 
 def engine_device() -> str:

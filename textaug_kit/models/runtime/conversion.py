@@ -113,14 +113,15 @@ def original_record(folder: Path) -> Any:
     return json.loads((folder / _RECORD).read_text())
 
 
-def agreeing(name: str, start: Callable[[str], Any], agrees: Callable[[Any], bool]) -> Any | None:
+def agreeing(
+    name: str, start: Callable[[str], Any], agrees: Callable[[Any], bool], place: str = "cpu"
+) -> Any | None:
     """The engine that `start` gives at the fastest precision that `agrees`, if there is one."""
+    from ctranslate2 import get_supported_compute_types
+
     for precision in _PRECISIONS:
-        try:
-            if agrees(engine := start(precision)):
-                return engine
-        except ValueError:  # The device lacks this precision.
-            continue
+        if precision in get_supported_compute_types(place) and agrees(engine := start(precision)):
+            return engine
     warnings.warn(
         f"The converted {name!r} disagrees with its original here. {_SLOWER}", stacklevel=2
     )
