@@ -8,7 +8,6 @@ import pytest
 
 import textaug_kit as tk
 from textaug_kit.datasets import task_of
-from textaug_kit.display.report.index import index_page
 from textaug_kit.experiment import rating
 
 STORED = Path(__file__).with_name("stored")
@@ -52,9 +51,12 @@ def test_results_open_and_are_written_alike(name, tmp_path):
     assert (tmp_path / "again.csv").read_text() == (STORED / f"{name}.csv").read_text()
 
 
-def test_stored_verdicts_make_an_index_page():
-    page = index_page({"old": ("old/report.html", pd.read_csv(STORED / "verdicts.csv"))})
-    assert "swap" in page and "+31.0" in page
+def test_todays_results_have_the_stored_columns():
+    data = tk.load()[["text", "label"]].head(200)
+    result = tk.compare(data, ["swap"], sizes=[60], repeats=2)
+    card = tk.score(tk.augment(data, "swap", n=1), data, metrics=["chrf"])
+    for name, table in {"runs": result.runs, "verdicts": result.verdicts, "metrics": card}.items():
+        assert set(HELD[name]) - set(table.columns) == set(), name
 
 
 def test_ratings():

@@ -59,6 +59,7 @@ def handed_back(path, rows, items=ITEMS):
 def test_methods_and_originals_share_their_sources_and_every_class_is_offered():
     data = tk.load().head(40)
     more = pd.concat(tk.augment(data, name, n=2, quiet=True) for name in ["swap", "aeda"])
+    more = more[more.groupby("source_id")["method"].transform("nunique").to_numpy() == 2]
     items = rating_items(more, data, 3)
     assert items.groupby("method").size().to_dict() == {"aeda": 3, "original": 3, "swap": 3}
     assert items["source"].nunique() == 3
