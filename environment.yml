@@ -17,10 +17,11 @@ dependencies:
   # Tables and files
   - numpy
   - pandas
-  - pyarrow
+  - pyarrow>=19
   - pyyaml
   - ruamel.yaml
-  - openpyxl
+  - openpyxl>=3.1,<3.2
+  - pooch>=1.8
   - platformdirs
   - regex
   # Learning and measuring

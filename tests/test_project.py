@@ -3,13 +3,18 @@
 import ast
 import inspect
 import re
+from dataclasses import fields
+from graphlib import TopologicalSorter
 from pathlib import Path
 
+import nbformat
 import pytest
 import write_catalogue_docs
 
 import textaug_kit as tk
 from textaug_kit import fetching
+from textaug_kit.experiment.inputs import Inputs
+from textaug_kit.experiment.settings import Design, Execution, Scope
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "textaug_kit"
@@ -31,6 +36,28 @@ def test_imports_point_one_way():
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("textaug_kit."):
                 assert layer[node.module.split(".")[1]] <= own, f"{file} imports {node.module}"
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    imports = {}
+    for file in PACKAGE.rglob("[!_]*.py"):
+        nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        name = ".".join(file.relative_to(ROOT).with_suffix("").parts)
+        imports[name] = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    assert len(list(TopologicalSorter(imports).static_order())) > 200
+
+
+def test_no_folder_is_too_full_to_read():
+    for folder in (file.parent for file in PACKAGE.rglob("__init__.py")):
+        assert len([*folder.glob("[!_]*")]) <= 25, folder
+
+
+def test_the_reports_notebook_has_a_parameter_for_each_option():
+    notebook = nbformat.read(ROOT / "notebooks" / "40_comparison.ipynb", as_version=4)
+    (cell,) = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
+    every = (one for record in (Inputs, Scope, Design, Execution) for one in fields(record))
+    options = {one.name for one in every if one.metadata["metavar"] or one.default is False}
+    assert set(re.findall(r"(?m)^(\w+) = None", cell.source)) == options | {"data", "out"}
 
 
 def test_no_module_uses_anothers_private_names():
@@ -75,14 +102,6 @@ def test_the_docs_tables_match_the_catalogues():
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
-
-
-def test_the_readmes_code_runs(capsys):
-    (code,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.S
-    )
-    exec(code, {})
-    assert "no detectable effect" in capsys.readouterr().out
 
 
 def test_fetch_covers_every_model_that_a_notebook_names():

@@ -1,11 +1,15 @@
+import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
+import time
 
 import nbformat
 import pandas as pd
+import psutil
 import pytest
 from bs4 import BeautifulSoup
 from papermill import PapermillExecutionError
@@ -163,6 +167,27 @@ def test_a_report_that_fails_midway_leaves_the_earlier_one(tmp_path, monkeypatch
     with pytest.raises(tk.KitError, match="MemoryError"):
         report.write_report(tmp_path, quick=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="POSIX signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_an_interrupted_report_leaves_no_process_and_no_traceback(tmp_path, name):
+    command = [sys.executable, "-m", "textaug_kit.cli", "report", "--quick", "--jobs", "2"]
+    command += ["--repeats", "500", "--sizes", "60", "--methods", "swap", "--out", tmp_path]
+    started = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    while len(helpers := started.children(recursive=True)) < 4:
+        assert started.poll() is None, started.stderr.read()
+        time.sleep(0.2)
+    (os.killpg if name == "SIGINT" else os.kill)(started.pid, getattr(signal, name))
+    said = started.communicate(timeout=120)[1]
+    _, alive = psutil.wait_procs(helpers, timeout=5)
+    assert [one for one in alive if one.status() != psutil.STATUS_ZOMBIE] == []
+    assert name == "SIGKILL" or said.strip().splitlines() == [
+        "textaug-kit: stopped. The same command resumes finished work."
+    ]
+    assert bool([*tmp_path.iterdir()]) == (name == "SIGKILL")
+    report._clear_drafts(tmp_path)
+    assert [*tmp_path.iterdir()] == []
 
 
 def test_plain_papermill_reads_and_writes_beside_its_caller(tmp_path):

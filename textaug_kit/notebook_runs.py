@@ -1,5 +1,6 @@
 """Finds the series of notebooks, and runs one through papermill."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TextIO
@@ -12,7 +13,7 @@ from jupyter_client.manager import AsyncKernelManager
 _PACKAGE = Path(__file__).parent
 # A wheel carries the series inside the package; a checkout keeps it beside.
 SERIES = next(p for p in (_PACKAGE / "notebooks", _PACKAGE.parent / "notebooks") if p.is_dir())
-_WATCH = "__import__('textaug_kit.processes').processes.end_with_parent()"
+_WATCH = "__import__('textaug_kit.processes').processes.end_with_parent({})"
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 
 
@@ -36,7 +37,7 @@ def execute(notebook: Any, parameters: Mapping[str, Any], progress: TextIO | Non
         progress_bar=False,
         request_save_on_cell_execute=False,
         stderr_file=progress if progress and progress.isatty() else None,
-        extra_arguments=[f"--IPKernelApp.exec_lines={_WATCH}"],
+        extra_arguments=[f"--IPKernelApp.exec_lines={_WATCH.format(os.getpid())}"],
         shutdown_kernel="immediate",
         kernel_manager_class=_ThisPython,
         store_widget_state=False,

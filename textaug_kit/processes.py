@@ -5,13 +5,21 @@ import signal
 import threading
 import time
 
+import psutil
 
-def end_with_parent() -> None:
+
+def _is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def end_with_parent(parent: int) -> None:
     """Exits soon after the parent does, however that dies, and leaves Ctrl-C to the parent."""
-    parent = os.getppid()
 
     def watch() -> None:
-        while os.getppid() == parent:
+        while _is_running(parent):
             time.sleep(0.5)
         os._exit(1)
 

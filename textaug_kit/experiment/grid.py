@@ -1,5 +1,6 @@
 """Carries out a plan's runs: in this process, on several cores, or on a Dask cluster."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -84,7 +85,11 @@ def _as_finished(jobs: Sequence[Job], execution: Execution) -> Iterator[tuple[in
     # A pretrained model uses every core, or the GPU, by itself, and is loaded only once this way.
     here, elsewhere = filter(_loads_a_model, jobs), filterfalse(_loads_a_model, jobs)
     parallel = Parallel(
-        execution.jobs, return_as="generator_unordered", batch_size=1, initializer=end_with_parent
+        execution.jobs,
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=end_with_parent,
+        initargs=(os.getpid(),),
     )
     return chain(parallel(delayed(_do)(job) for job in elsewhere), map(_do, here))
 
