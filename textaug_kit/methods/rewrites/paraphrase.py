@@ -23,15 +23,20 @@ from textaug_kit.models.chat.local import Prompt
 from textaug_kit.words import word_list
 
 MAX_DRAWS = 32  # for one sentence: they are decoded together, so this bounds memory
-_LOCAL_DRAWS = 6
+_LOCAL_DRAWS = 6  # at least: they share the cost of reading the prompt, and many fail
 _SHORT = 10  # words
 _SYSTEM = "You say the same thing in other words."
+# Told the above, a small model summarises a long text.
+_LOCAL_SYSTEM = "You repeat the whole text, with a few words changed to synonyms."
 # A question and a command, since these are what a chat model is tempted to answer or obey; and a
 # remark, which shows how little needs to change.
 _EXAMPLES = (
     ("Reword: Where can I buy a train ticket?", "Where are train tickets sold?"),
     ("Reword: Show me cheap hotels nearby", "Find low-cost hotels in this area"),
-    ("Reword: Bland soup, and far too costly.", "Tasteless soup, and much too expensive."),
+    (
+        "Reword: A tidy, quiet inn whose owner rarely smiles, though she cooks very well.",
+        "A neat, peaceful inn whose owner rarely smiles, although she cooks really well.",
+    ),
 )
 _AUXILIARY = r"(?:is|are|was|were|am|do|does|did|can|could|will|would|should|has|have|may)"
 _QUESTION = regex.compile(
@@ -76,11 +81,7 @@ def paraphrase(
     chat = open_chat(context, "paraphrase", model, endpoint, concurrency, max_requests, options)
 
     def rewrite(sentences: Sequence[Sentence]) -> list[list[str]]:
-        # A local model draws cheaply from a prompt that it has read, and more of its draws fail.
-        prompts = [
-            _prompt(sentence, chat.takes_turns, _LOCAL_DRAWS * chat.enforces)
-            for sentence in sentences
-        ]
+        prompts = [_prompt(sentence, chat.takes_turns, chat.enforces) for sentence in sentences]
         batch = len({id(sentence.source) for sentence in sentences})
         announce(chat, context, sum(prompt.n for prompt in prompts), batch)
         kept: list[list[str]] = [[] for _ in sentences]
@@ -100,12 +101,12 @@ def paraphrase(
     return sentence_by_sentence(context, rewrite, strength, similarity, entailment)
 
 
-def _prompt(sentence: Sentence, takes_turns: bool, least_draws: int) -> Prompt:
+def _prompt(sentence: Sentence, takes_turns: bool, is_local: bool) -> Prompt:
     """Small models mostly copy, unless they are barred from some of the source's wording."""
     text = as_prose(sentence.text)
     prompt = Prompt(
         f"Paraphrase this sentence: {text}",
-        n=min(max(least_draws, 2 * sentence.source.wanted), MAX_DRAWS),
+        n=min(max(_LOCAL_DRAWS * is_local, 2 * sentence.source.wanted), MAX_DRAWS),
         max_tokens=room_for([text]),
         one_line=True,
         subject=sentence.text,
@@ -118,8 +119,9 @@ def _prompt(sentence: Sentence, takes_turns: bool, least_draws: int) -> Prompt:
         return replace(prompt, banned=_free_runs(sentence, 3))
     # A new opening keeps a chat model from copying a short text, but derails a long one.
     opening = _free_runs(sentence, 2)[: len(text.split()) <= _SHORT]
+    system = _LOCAL_SYSTEM if is_local else _SYSTEM
     return replace(
-        prompt, text=f"Reword: {text}", system=_SYSTEM, examples=_EXAMPLES, banned=opening
+        prompt, text=f"Reword: {text}", system=system, examples=_EXAMPLES, banned=opening
     )
 
 
