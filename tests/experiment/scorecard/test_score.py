@@ -2,6 +2,8 @@ import itertools
 
 import pandas as pd
 import pytest
+import sklearn.metrics
+from sklearn.preprocessing import MultiLabelBinarizer
 
 import textaug_kit as tk
 from textaug_kit import metrics
@@ -291,3 +293,33 @@ def test_the_text_shown_to_classifiers_grows_no_faster_than_the_texts(monkeypatc
         totals.append(sum(shown))
         shown.clear()
     assert totals[1] < 4 * totals[0]  # The square would give 9.
+
+
+def test_multi_label_data_gets_scikit_learns_scores_and_reasons_for_the_rest(monkeypatch):
+    def tags(text):
+        return tuple(word for word in ("bus", "guard", "slow") if word in text.split())
+
+    models, fit = [], scorecard_models.fit_classifier
+    monkeypatch.setattr(
+        scorecard_models,
+        "fit_classifier",
+        lambda *a, **k: models.append(fit(*a, **k)) or models[-1],
+    )
+    data = DATA.assign(label=DATA["text"].map(tags))
+    test = pd.DataFrame({"text": ["a slow bus", "the guard", "a train", "bus guard", "slow man"]})
+    test["label"] = [("bus", "slow"), ("bus", "guard"), (), ("guard",), ("slow",)]
+    new = tk.augment(data, "swap", n=2)
+    card = tk.score(new, data, test=test, metrics="prediction quality", models=False)
+    model = models[4]  # The baseline comes first, with its full model and three for the folds.
+    encode = MultiLabelBinarizer().fit(data["label"]).transform
+    gold, said = encode(test["label"]), encode(model.predict(test["text"].tolist()))
+    for name in ("micro_f1", "macro_f1", "precision", "recall", "jaccard"):
+        average, _, score = name.rpartition("_")
+        function = getattr(sklearn.metrics, f"{score}_score")
+        expected = function(gold, said, average=average or "macro", zero_division=0)
+        assert 0 < values(card)[name] == pytest.approx(expected)
+    whole = tk.score(new, data, models=False)
+    assert values(whole)["label_preservation"] > 0.8 and values(whole)["wer"] > 0
+    single = ["mcc", "auc", "nll", "attack_accuracy", "diversity", "macro_bleu_2"]
+    assert values(whole)[single].isna().all()
+    assert values(whole, "note")[single].str.contains("multi-label").all()

@@ -1,7 +1,9 @@
 """The scorecard's metrics that need a trained classifier. No model is asked about its own rows."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import compress, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,8 @@ import pandas as pd
 
 from textaug_kit import metrics
 from textaug_kit.experiment.scorecard.folds import FOLDS, Bench
-from textaug_kit.experiment.scorecard.rows import shuffled, spread
+from textaug_kit.experiment.scorecard.rows import NEEDS_ONE_LABEL, label_set, shuffled, spread
+from textaug_kit.learners.scores import indicators
 from textaug_kit.metrics.values import PredictProba, Undefined, mean
 
 # A value for each name, with the number of texts behind it.
@@ -54,8 +57,9 @@ class Candidate:
         parts = list(self.by_fold(_labelled(self.bench.originals), self.judges))
         labels = [label for _, rows in parts for label in rows["label"]]
         said = [one for judge, rows in parts for one in self.guess(judge(rows["text"].tolist()))]
-        shares = metrics.confusion_matrix(labels, said).to_numpy() / len(labels)
-        right, chance = shares.trace(), shares.sum(axis=0) @ shares.sum(axis=1)
+        right = mean(map(_agreement, labels, said))
+        pairs = product(Counter(labels).items(), Counter(said).items())
+        chance = sum(m * n * _agreement(a, b) for (a, m), (b, n) in pairs) / len(labels) ** 2
         noise = 2 * (chance * (1 - chance) / len(labels)) ** 0.5
         if right - chance > max(noise, LEAST_KAPPA * (1 - chance)):
             return None
@@ -91,13 +95,47 @@ class Candidate:
         return known
 
     def guess(self, probabilities: Any) -> list[Any]:
+        if self.bench.multilabel:
+            return [tuple(compress(self.bench.classes, row)) for row in probabilities]
         return [self.bench.classes[column] for column in probabilities.argmax(axis=1)]
+
+
+def _agreement(label: Any, guess: Any) -> float:
+    """1 if they are equal and 0 if not; for sets of labels, the share that they have in common."""
+    one, other = label_set(label), label_set(guess)
+    return len(one & other) / len(one | other) if one or other else 1.0
+
+
+def _of_label_sets(labels: Iterable[Any], said: np.ndarray, classes: list[Any]) -> dict[str, float]:
+    """scikit-learn's multi-label scores. Macro averages cover the labels that some row has."""
+    import sklearn.metrics
+
+    gold = indicators(labels, classes)
+    right = float((gold == said).all(axis=1).mean())
+    # A spare column keeps scikit-learn from taking one label for a binary task.
+    gold, said = (np.pad(rows, [(0, 0), (0, 1)]) for rows in (gold, said))
+
+    def of(score: str, average: str = "macro") -> float:
+        present = np.flatnonzero(gold.any(axis=0)) if average == "macro" else None
+        function = getattr(sklearn.metrics, f"{score}_score")
+        return float(function(gold, said, labels=present, average=average, zero_division=0))
+
+    return {
+        **dict.fromkeys(("mcc", *_OF_SCORES), NEEDS_ONE_LABEL),
+        **{name: of(name.removeprefix("macro_")) for name in _OF_CLASSES},
+        "micro_f1": of("f1", "micro"),
+        "accuracy": right,
+        "error_rate": 1 - right,
+    }
 
 
 def _prediction(candidate: Candidate) -> Found:
     parts = list(candidate.trials(candidate.bench.held_out))
     labels = [label for _, rows in parts for label in rows["label"]]
     scores = np.concatenate([model(rows["text"].tolist()) for model, rows in parts])
+    if candidate.bench.multilabel:
+        values = _of_label_sets(labels, scores, candidate.bench.classes)
+        return {name: (value, len(labels)) for name, value in values.items()}
     predicted, present = candidate.guess(scores), sorted(set(labels), key=str)
     values = {name: getattr(metrics, name)(labels, predicted) for name in _OF_LABELS}
     values |= {name: getattr(metrics, name)(labels, predicted, present) for name in _OF_CLASSES}
@@ -116,8 +154,11 @@ def _f1_deviation(candidate: Candidate) -> Found:
     )
     scores = []
     for model, rows in parts:
-        predicted = candidate.guess(model(rows["text"].tolist()))
-        scores.append(metrics.macro_f1(rows["label"], predicted, rows["label"].unique().tolist()))
+        labels, said = rows["label"], model(rows["text"].tolist())
+        if candidate.bench.multilabel:
+            scores.append(_of_label_sets(labels, said, candidate.bench.classes)["macro_f1"])
+        else:
+            scores.append(metrics.macro_f1(labels, candidate.guess(said), labels.unique().tolist()))
     return {"f1_deviation": (metrics.f1_deviation(scores), len(held_out))}
 
 
@@ -161,11 +202,14 @@ def _judged(candidate: Candidate) -> Found:
     """Each row before the judge whose training left out its source."""
     if (reason := candidate.baseline.judge_at_chance) is not None:
         return dict.fromkeys(_OF_JUDGES, (reason, 0))
-    after, before = [], []
+    after: list[float] = []
+    before: list[float] = []
     for judge, rows in candidate.by_fold(_labelled(candidate.rows), candidate.judges):
-        after += list(rows["label"] == candidate.guess(judge(rows["text"].tolist())))
-        before += list(rows["source_label"] == candidate.guess(judge(rows["source"].tolist())))
-    known = [right for right, was_right in zip(after, before, strict=True) if was_right]
+        after += map(_agreement, rows["label"], candidate.guess(judge(rows["text"].tolist())))
+        before += map(
+            _agreement, rows["source_label"], candidate.guess(judge(rows["source"].tolist()))
+        )
+    known = [right for right, was_right in zip(after, before, strict=True) if was_right == 1]
     return {
         "label_preservation": (mean(after, _UNLABELLED), len(after)),
         "label_preservation_known": (mean(known, "the judge got no source right"), len(known)),
@@ -202,6 +246,12 @@ class Examination(NamedTuple):
     names: tuple[str, ...]
     compute: Callable[[Candidate], Found]
     paired: bool = False
+    takes_label_sets: bool = False
+
+    def of(self, candidate: Candidate) -> Found:
+        if candidate.bench.multilabel and not self.takes_label_sets:
+            return dict.fromkeys(self.names, (NEEDS_ONE_LABEL, 0))
+        return self.compute(candidate)
 
 
 _UNLABELLED = "no new row has a label and a labelled source"
@@ -217,11 +267,11 @@ OF_ATTACKS = (
     "perturbation_ratio_broken",
 )
 EXAMINATIONS = (
-    Examination((*_OF_LABELS, *_OF_CLASSES, *_OF_SCORES), _prediction),
-    Examination(("f1_deviation",), _f1_deviation),
+    Examination((*_OF_LABELS, *_OF_CLASSES, *_OF_SCORES), _prediction, takes_label_sets=True),
+    Examination(("f1_deviation",), _f1_deviation, takes_label_sets=True),
     Examination(("ctf_gap",), _ctf_gap),
     Examination(OF_ATTACKS, _attack),
     Examination(("diversity",), _diversity),
-    Examination(_OF_JUDGES, _judged, True),
-    Examination(("edited_importance",), _edited_importance, True),
+    Examination(_OF_JUDGES, _judged, paired=True, takes_label_sets=True),
+    Examination(("edited_importance",), _edited_importance, paired=True),
 )

@@ -10,8 +10,14 @@ import pandas as pd
 from textaug_kit.datasets import as_table, match_labels
 from textaug_kit.errors import InputError
 from textaug_kit.experiment.learners import fit_classifier
-from textaug_kit.experiment.scorecard.rows import read_originals, shuffled
+from textaug_kit.experiment.scorecard.rows import (
+    has_label_sets,
+    label_set,
+    read_originals,
+    shuffled,
+)
 from textaug_kit.experiment.splits import stratified_sample
+from textaug_kit.learners.scores import indicators
 from textaug_kit.learners.training import deal_folds
 from textaug_kit.methods.tables import original_weights
 from textaug_kit.metrics import counterfactuals
@@ -37,6 +43,10 @@ class Bench:
     seed: int
     notes: list[str]
     judge_rows: pd.DataFrame  # further real rows, from which only the judge learns
+
+    @cached_property
+    def multilabel(self) -> bool:
+        return has_label_sets(self.originals)
 
     @cached_property
     def with_identity_terms(self) -> pd.DataFrame:
@@ -66,8 +76,13 @@ class Bench:
         return table["key"].isin(keys) | table["mixed_with"].isin(donors)
 
     def fit(self, table: pd.DataFrame) -> PredictProba:
-        """A classifier with a column for every class, whether or not it was in the table."""
+        """A classifier with a column for every class, whether or not it was in the table.
+
+        For multi-label data it gives its decisions, not probabilities.
+        """
         model = fit_classifier(table, self.learner, tune=False, seed=self.seed)
+        if self.multilabel:
+            return lambda texts: indicators(model.predict(texts), self.classes)
         columns = class_positions(model.classes, self.classes)
 
         def predict_proba(texts: list[str]) -> np.ndarray:
@@ -102,7 +117,11 @@ def make_bench(
         notes.append("no test data, so generated rows may echo the held-out ones")
     if labels[trains].nunique() < 2 or keys[trains].nunique() < 2 * FOLDS:
         return Undefined(f"a classifier needs two classes and {2 * FOLDS} distinct training texts")
-    if trains.sum() >= 20 and labels[trains].nunique() > 0.8 * trains.sum():
+    if (
+        trains.sum() >= 20
+        and labels[trains].nunique() > 0.8 * trains.sum()
+        and not has_label_sets(originals)
+    ):
         return Undefined("nearly every row has a label of its own, so the labels are no classes")
     if trains.sum() > MAX_TRAINING_SOURCES:
         notes.append(f"trained on {MAX_TRAINING_SOURCES:,} of {trains.sum():,} sources")
@@ -115,7 +134,7 @@ def make_bench(
     judge_rows = _read_judge_rows(judge_data, pd.concat([originals, held_out]), room, seed)
     tables = [originals, held_out, judge_rows, *new]
     mixes = [mix for rows in new for mix in rows["soft_label"] if isinstance(mix, dict)]
-    named = {label for rows in tables for label in rows["label"].dropna()}.union(*mixes)
+    named = _classes(pd.concat(rows["label"] for rows in tables)).union(*mixes)
     classes = sorted(named, key=str)
     has_test = test is not None
     return Bench(
@@ -133,6 +152,10 @@ def make_bench(
     )
 
 
+def _classes(labels: pd.Series) -> set[Any]:
+    return set().union(*map(label_set, labels.dropna()))
+
+
 def _is_usable(rows: pd.DataFrame) -> pd.Series:
     return rows["label"].notna() & rows["text"].map(str.strip).astype(bool)
 
@@ -141,7 +164,7 @@ def _read_labelled(data: Any, originals: pd.DataFrame, role: str) -> pd.DataFram
     table = match_labels(as_table(data), originals)
     rows = read_originals(table) if len(table) else originals.iloc[:0]
     rows = rows[_is_usable(rows)]
-    if not rows["label"].isin(originals["label"].dropna()).any():
+    if _classes(rows["label"]).isdisjoint(_classes(originals["label"])):
         raise InputError(f"The {role} data has no text with one of the original data's labels.")
     return rows
 

@@ -7,13 +7,15 @@ import pandas as pd
 
 from textaug_kit.datasets import as_table, match_labels
 from textaug_kit.datasets.cells import is_blank
+from textaug_kit.datasets.tasks import task_of
 from textaug_kit.edits import Edit, apply_edits, diff_edits
 from textaug_kit.errors import InputError
 from textaug_kit.methods.tables import ORIGINAL
-from textaug_kit.metrics import nearest
+from textaug_kit.metrics import Undefined, nearest
 from textaug_kit.seeds import derive_seed
 
 UNNAMED = "augmented"
+NEEDS_ONE_LABEL = Undefined("needs one label a row, and this data is multi-label")
 
 
 def read_originals(original: Any) -> pd.DataFrame:
@@ -44,6 +46,16 @@ def read_labels(table: pd.DataFrame) -> pd.Series:
     """The labels as plain objects, None where there is none."""
     labels = table["label"].tolist() if "label" in table else [None] * len(table)
     return pd.Series([None if is_blank(label) else label for label in labels], dtype=object)
+
+
+def has_label_sets(rows: pd.DataFrame) -> bool:
+    """Whether the data is multi-label."""
+    return task_of(rows[["text", "label"]]) == "multilabel"
+
+
+def label_set(label: Any) -> set[Any]:
+    """A row's labels, whether the task gives it one or several."""
+    return set(label) if isinstance(label, tuple) else {label}
 
 
 def read_methods(augmented: Any, originals: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -192,7 +192,7 @@ def _of_classifiers(
         yield from (_undefined(method, every, bench) for method in methods)
         return
     baseline = Candidate(bench, originals)
-    of_originals = [exam.compute(baseline) for exam in chosen]
+    of_originals = [exam.of(baseline) for exam in chosen]
     for method, rows in methods.items():
         if rows.empty:
             yield _undefined(method, every, _NO_ROWS)
@@ -201,7 +201,7 @@ def _of_classifiers(
         for exam, original in zip(chosen, of_originals, strict=True):
             # Another tool's rows are held out with the source that was guessed for them.
             guessed = _pairing(rows, exam.paired or not bench.has_test)
-            yield _Result(method, exam.compute(candidate), original, guessed + bench.notes)
+            yield _Result(method, exam.of(candidate), original, guessed + bench.notes)
 
 
 def _undefined(method: str, names: Iterable[str], reason: Undefined) -> _Result:

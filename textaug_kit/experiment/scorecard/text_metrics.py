@@ -7,7 +7,13 @@ from typing import Any, Literal
 import pandas as pd
 
 from textaug_kit import metrics
-from textaug_kit.experiment.scorecard.rows import by_source, shuffled, spread
+from textaug_kit.experiment.scorecard.rows import (
+    NEEDS_ONE_LABEL,
+    by_source,
+    has_label_sets,
+    shuffled,
+    spread,
+)
 from textaug_kit.metrics.values import Undefined, group_by, mean
 from textaug_kit.models.encoder import embed
 
@@ -61,7 +67,10 @@ def select(rows: pd.DataFrame, scope: Scope, size: int, setting: Setting) -> pd.
 def _bleu(rows: pd.DataFrame, _: Setting) -> list[float]:
     scores = metrics.bleu_scores(rows["text"], rows["source"])
     classes = group_by(scores[:, 1], rows["label"]) or [list(scores[:, 1])]
-    return [*map(mean, scores.T), mean(map(mean, classes))]
+    return [
+        *map(mean, scores.T),
+        NEEDS_ONE_LABEL if has_label_sets(rows) else mean(map(mean, classes)),
+    ]
 
 
 def _novelty(rows: pd.DataFrame, setting: Setting) -> float:
@@ -79,6 +88,8 @@ def _spelling(rows: pd.DataFrame, _: Setting) -> list[float]:
 def _transrate(rows: pd.DataFrame, setting: Setting) -> list[float]:
     if rows["label"].isna().all():
         return [Undefined("the data has no labels")] * 2
+    if has_label_sets(rows):
+        return [NEEDS_ONE_LABEL] * 2
     rows = rows[rows["label"].notna()]
     vectors = embed(rows["text"], setting.encoder)
     return [
