@@ -3,6 +3,9 @@ import itertools
 import pandas as pd
 import pytest
 import sklearn.metrics
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import textaug_kit as tk
@@ -22,6 +25,8 @@ DATA = pd.DataFrame(
     ],
     columns=["text", "label"],
 )
+# Character n-grams would read the label from the last digit of a made-up word such as "w17".
+WHOLE_WORDS = make_pipeline(CountVectorizer(), LogisticRegression(C=50))
 
 
 def values(card, column="value"):
@@ -116,7 +121,10 @@ def test_nothing_can_be_learnt_from_a_held_out_source_or_its_variants():
     data = pd.DataFrame({"text": [f"w{n} v{n}" for n in range(30)], "label": ["a", "b"] * 15})
     data = pd.concat([data, data], ignore_index=True)
     card = tk.score(
-        tk.augment(data, "swap", protect=False), data, metrics=["accuracy", "label_preservation"]
+        tk.augment(data, "swap", protect=False),
+        data,
+        metrics=["accuracy", "label_preservation"],
+        learner=WHOLE_WORDS,
     )
     assert card["value"][0] == 0.5 and pd.isna(card["value"][1])
     assert "near chance on held-out rows (50% right, 50% by chance)" in card["note"][1]
@@ -129,10 +137,14 @@ def test_the_judge_learns_from_further_rows_but_from_no_source_or_test_text(trai
 
     sample, test = texts("here"), texts("tested")
     more, wanted = tk.augment(sample, "swap", protect=False), ["accuracy", "label_preservation"]
-    alone = values(tk.score(more, sample, test=test, metrics=wanted))
+    alone = values(tk.score(more, sample, test=test, metrics=wanted, learner=WHOLE_WORDS))
     trained.clear()
     everything = texts("HERE", "tested", "there", "too")
-    helped = values(tk.score(more, sample, test=test, judge_data=everything, metrics=wanted))
+    helped = values(
+        tk.score(
+            more, sample, test=test, judge_data=everything, metrics=wanted, learner=WHOLE_WORDS
+        )
+    )
     assert pd.isna(alone["label_preservation"]) and helped["label_preservation"] == 1
     assert helped["accuracy"] == alone["accuracy"]
     judges = [table["text"] for table in trained if "w0 there" in set(table["text"])]
