@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 from seqeval.metrics import f1_score
 from sklearn.linear_model import LogisticRegression
 
@@ -17,9 +18,11 @@ from textaug_kit.learners.questions import ANSWER_SCORES, mark_answers, overlap,
 from textaug_kit.learners.scores import SCORES
 from textaug_kit.learners.training import Training, distinct_rows
 from textaug_kit.models.loading import load
-from textaug_kit.models.spans import span_ranker
-from textaug_kit.models.spans.word_encoder import PLAIN_ENCODER, Item, WordEncoder
+from textaug_kit.models.spans import span_ranker, word_encoder
+from textaug_kit.models.spans.sparse_fit import Features
+from textaug_kit.models.spans.word_encoder import PLAIN_ENCODER, Item, WordEncoder, word_vectors
 
+SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 tags = st.sampled_from(["O", "B-O", "I-O", "B-x", "I-x"])
 
 
@@ -101,7 +104,8 @@ def test_the_reader_finds_the_tail_of_a_long_passage_and_can_abstain(questions):
     assert passage[slice(*found)] == "14" and rest == [[], []]
 
 
-def test_the_rankers_gradient_matches_its_loss(questions, monkeypatch):
+@pytest.mark.parametrize("model", ["", pytest.param(SMALL, marks=pytest.mark.models)])
+def test_the_rankers_gradient_matches_its_loss(questions, monkeypatch, model):
     def check(loss, counts, c):
         point, direction = np.random.default_rng(0).normal(0, 0.1, (2, len(counts)))
         slope = (loss(point + direction / 100)[0] - loss(point - direction / 100)[0]) * 50
@@ -109,7 +113,8 @@ def test_the_rankers_gradient_matches_its_loss(questions, monkeypatch):
 
     slopes = []
     monkeypatch.setattr(span_ranker, "minimise", check)
-    overlap(questions.head(6).assign(answers=[*questions["answers"][:5], []]), Training())
+    table = questions.head(6).assign(answers=[*questions["answers"][:5], []])
+    overlap(table, Training(model=model))
     assert slopes[0][0] == pytest.approx(slopes[0][1], rel=0.01)
 
 
@@ -120,7 +125,7 @@ def test_fine_tuning_learns_and_copies_change_nothing(request, name):
     if name == "entities":
         data = data[data["spans"].map(bool) & (data["text"].str.len() < 50)]
     train = data.head(8).reset_index(drop=True)
-    learner = as_learner("finetune:sentence-transformers/all-MiniLM-L6-v2", name)
+    learner = as_learner(f"finetune:{SMALL}", name)
     tallies = [
         task.tally(train, learner.train(table, Training()).answer(train)[0], task.classes(train))
         for table in (train, tk.combine(train, tk.augment(train, "duplicate")))
@@ -133,7 +138,7 @@ def test_fine_tuning_learns_and_copies_change_nothing(request, name):
 
 
 @pytest.mark.models
-@pytest.mark.parametrize("name", [PLAIN_ENCODER, "sentence-transformers/all-MiniLM-L6-v2"])
+@pytest.mark.parametrize("name", [PLAIN_ENCODER, SMALL])
 def test_the_two_halves_make_the_whole_encoder(name):
     import torch
 
@@ -143,3 +148,66 @@ def test_the_two_halves_make_the_whole_encoder(name):
         ours = WordEncoder(name, 2)([Item(["red", "kettles", "boil"]), Item([]), Item(["a"] * 300)])
     assert len(ours) == 303
     assert torch.cosine_similarity(ours[:3], whole.last_hidden_state[0, [1, 2, 4]]).min() > 0.99
+
+
+def test_features_multiply_as_the_whole_matrix_would():
+    rng = np.random.default_rng(0)
+    left, vectors, places = rng.normal(size=(5, 2)), rng.normal(size=(3, 4)), [2, 0, 2, 1, 0]
+    order = np.array([4, 2, 0, 1, 3])
+    features = Features(sparse.csr_array(left), vectors, np.array(places)).rows(order)
+    whole, weights = np.hstack([left, vectors[places]])[order], rng.normal(size=(6, 3))
+    assert np.allclose(features.scores(weights), whole @ weights)
+    assert np.allclose(features.totals(left), whole.T @ left)
+    assert np.allclose(features.squares(order), order @ whole**2)
+
+
+@pytest.mark.parametrize("task", ["entities", "questions"])
+def test_strong_reads_other_languages_with_a_multilingual_encoder(task):
+    assert "multilingual" in as_learner("strong", task, "de").model
+    assert "multilingual" not in as_learner("strong", task).model
+
+
+@pytest.mark.models
+def test_a_words_vector_is_the_mean_of_its_pieces_and_is_encoded_once(monkeypatch):
+    import torch
+
+    tokenizer, model = load(SMALL)
+    given = tokenizer("blue kettles", return_tensors="pt").to(model.device)
+    with torch.no_grad():
+        states = model(**given, output_hidden_states=True).hidden_states[3][0].cpu()
+    sentences = [["blue", "kettles"], [], ["b"] * 300, ["\u200b"]]
+    ours, theirs = word_vectors(SMALL, sentences, 3), torch.stack([states[1], states[2:4].mean(0)])
+    assert len(ours) == 303 and torch.cosine_similarity(torch.tensor(ours[:2]), theirs).min() > 0.99
+    assert word_vectors(SMALL, [[]], 2).shape == (0, 384)
+    monkeypatch.setattr(word_encoder, "remembered_states", None)
+    assert np.array_equal(word_vectors(SMALL, sentences[:1], 3), ours[:2])
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("name", ["entities", "questions"])
+def test_strong_beats_the_fast_learner_and_copies_change_nothing(request, name):
+    data, task = request.getfixturevalue(name)[:120], marking_of(name)
+    folds = data["text"].factorize()[0] % 3
+
+    def tally(learner, fold, copies=False):
+        train, test = data[folds != fold].reset_index(drop=True), data[folds == fold]
+        train = tk.combine(train, tk.augment(train, "duplicate")) if copies else train
+        model = as_learner(learner, name).train(train, Training(tune=False))
+        return task.tally(test, model.answer(test)[0], task.classes(data))
+
+    fast, strong = (
+        task.scores["micro_f1"](sum(tally(learner, fold).sum(axis=0) for fold in range(3)), None)
+        for learner in ("tfidf", "strong")
+    )
+    assert strong > fast + 0.03
+    assert np.array_equal(tally("strong", 0), tally("strong", 0, copies=True))
+
+
+@pytest.mark.models
+def test_strong_takes_odd_texts(questions):
+    data = pd.DataFrame({"text": ["Oban", ""], "spans": [[tk.Span(0, 4, "town")], []]})
+    tagger = crf(data, Training(model=SMALL))
+    assert tagger.predict(["", "Oban", " "]) == [[], [(0, 4, "town")], []]
+    asked = pd.DataFrame({"text": ["Oban", "Ely", ""], "question": ["", "Where", "Who?"]})
+    found, chances = overlap(questions.head(4), Training(model=SMALL)).answer(asked)
+    assert found == [[(0, 4)], [(0, 3)], []] and np.allclose(chances, 1)

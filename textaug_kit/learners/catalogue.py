@@ -20,7 +20,7 @@ from textaug_kit.learners.training import Training
 from textaug_kit.models.encoder import ENCODER, MULTILINGUAL_ENCODER, STRONG_ENCODER
 from textaug_kit.models.features import embedding_features, tfidf_features
 from textaug_kit.models.pairs import join_pairs
-from textaug_kit.models.spans.word_encoder import PLAIN_ENCODER
+from textaug_kit.models.spans.word_encoder import PLAIN_ENCODER, WORD_ENCODER
 
 MULTILINGUAL_WORD_ENCODER = "google-bert/bert-base-multilingual-cased"
 
@@ -65,7 +65,10 @@ def _strong(table: pd.DataFrame, training: Training) -> Any:
 
 
 _network = partial(Learner, model=ENCODER, network=True, stand_in="embedding")
-_span_network = partial(Learner, model=PLAIN_ENCODER, multilingual=MULTILINGUAL_WORD_ENCODER)
+_on_words = partial(Learner, model=WORD_ENCODER, multilingual=MULTILINGUAL_WORD_ENCODER)
+_span_network = partial(
+    _on_words, "finetune", "a transformer with its top two layers fine-tuned", model=PLAIN_ENCODER
+)
 LEARNERS = [
     Learner("majority", "always the commonest class", commonest_class),
     Learner("majority", "always the commonest label", commonest_label, ("multilabel",)),
@@ -102,11 +105,10 @@ LEARNERS = [
     ),
     Learner("crf", "a conditional random field over word features", crf, ("entities",)),
     Learner("overlap", "a ranker of answer spans by word overlap", overlap, ("questions",)),
-    *(
-        _span_network(name, "a transformer with its top two layers fine-tuned", fit, (task,))
-        for task, fit in (("entities", finetune_tagger), ("questions", finetune_reader))
-        for name in ("finetune", "strong")
-    ),
+    _on_words("strong", "a conditional random field on frozen word vectors", crf, ("entities",)),
+    _on_words("strong", "a ranker of answer spans on frozen word vectors", overlap, ("questions",)),
+    _span_network(fit=finetune_tagger, tasks=("entities",)),
+    _span_network(fit=finetune_reader, tasks=("questions",)),
 ]
 
 

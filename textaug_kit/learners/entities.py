@@ -1,4 +1,4 @@
-"""The entity task: mentions marked as seqeval marks them, and the feature-based `crf` learner."""
+"""The entity task: mentions marked as seqeval marks them, and the `crf` and `strong` learners."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -21,12 +21,14 @@ from textaug_kit.learners.training import (
     distinct_rows,
 )
 from textaug_kit.models.spans.crf import Chains, best_paths, expectations, fit_field
-from textaug_kit.models.spans.sparse_fit import Indexer, indexer
+from textaug_kit.models.spans.sparse_fit import Features, Indexer, indexer
 from textaug_kit.models.spans.token_features import FINE, SPACED, tagging_features
+from textaug_kit.models.spans.word_encoder import WordVectors, standardised
 from textaug_kit.models.stored import Stored
 from textaug_kit.words import text_key
 
-C = 30.0
+C, ENCODER_C = 30.0, 3.0
+VECTOR_LENGTH = 6.0  # of a word's vector, beside hashed features that are 0 or 1
 BOOSTS = (0.0, 1.0, 2.0, 3.0, 4.0, 5.0)
 USUAL_BOOST = 2.0
 # A boost is for opening mentions. Given in full to their later words, it would stretch them.
@@ -74,13 +76,16 @@ class Tagger(Stored, kind="tagger"):
 
 @dataclass(frozen=True, eq=False)
 class FeatureScorer(Stored, kind="feature_scorer"):
-    """Scores each word's tags by its hashed features."""
+    """Scores each word's tags by its hashed features, and by its vector if there is an encoder."""
 
     matrix: Indexer
     emissions: np.ndarray
+    encode: WordVectors | None = None
 
     def __call__(self, words: list[list[str]]) -> np.ndarray:
-        return self.matrix(_features(tuple(map(tuple, words)))) @ self.emissions
+        hashed = self.matrix(_features(tuple(map(tuple, words))))
+        vectors = VECTOR_LENGTH * self.encode(words) if self.encode else None
+        return Features(hashed, vectors).scores(self.emissions)
 
 
 _features = lru_cache(maxsize=2)(tagging_features)  # Every arm is tested on the same texts.
@@ -134,12 +139,16 @@ def tag_codes(rows: pd.DataFrame, pattern: regex.Pattern[str]) -> list[list[int]
     ]
 
 
-def _fit(rows: pd.DataFrame, pattern: regex.Pattern[str], boost: float) -> Tagger:
-    buckets = tagging_features([pattern.findall(text) for text in rows["text"]])
-    tags, matrix, codes = tag_set(rows), indexer(buckets), tag_codes(rows, pattern)
+def _fit(rows: pd.DataFrame, pattern: regex.Pattern[str], model: str, boost: float) -> Tagger:
+    words = [pattern.findall(text) for text in rows["text"]]
+    buckets, encode = tagging_features(words), standardised(model, words)
+    # Beside word vectors, features that occur once add only time.
+    matrix, c = (indexer(buckets, least=2), ENCODER_C) if encode else (indexer(buckets), C)
+    features = Features(matrix(buckets), VECTOR_LENGTH * encode(words) if encode else None)
+    tags, codes = tag_set(rows), tag_codes(rows, pattern)
     flat, lengths = np.array([code for row in codes for code in row], int), [*map(len, codes)]
-    field = fit_field(matrix(buckets), flat, lengths, rows["weight"].to_numpy(), tags, C)
-    scorer = FeatureScorer(matrix, field.emissions)
+    field = fit_field(features, flat, lengths, rows["weight"].to_numpy(), tags, c)
+    scorer = FeatureScorer(matrix, field.emissions, encode)
     return Tagger(scorer, field.moves, tags, pattern.pattern, boost, {"boost": boost})
 
 
@@ -172,7 +181,7 @@ def _tune_boost(rows: pd.DataFrame, pattern: regex.Pattern[str], training: Train
     types, checked = entity_types(rows), 0
     totals = np.zeros((len(BOOSTS), len(types), 3), dtype=int)
     for rest, held_out in tuning_folds(rows, training.seed):
-        tagger, gold = _fit(rest, pattern, 0.0), held_out["spans"].tolist()
+        tagger, gold = _fit(rest, pattern, training.model, 0.0), held_out["spans"].tolist()
         for at, boost in enumerate(BOOSTS):
             found = replace(tagger, boost=boost).predict(held_out["text"])
             totals[at] += tally_spans(gold, found, types).sum(axis=0)
@@ -189,6 +198,8 @@ def _tune_boost(rows: pd.DataFrame, pattern: regex.Pattern[str], training: Train
 def crf(table: pd.DataFrame, training: Training) -> Tagger:
     """A conditional random field. Its readiness to mark a mention is tuned inside the table.
 
+    With a `training.model`, it also sees that frozen encoder's vector of each word.
+
     >>> table = pd.DataFrame({"text": ["to Leeds", "to bed"], "spans": [[Span(3, 8, "town")], []]})
     >>> crf(table, Training()).predict(["back to Leeds"])
     [[Span(start=8, end=13, type='town')]]
@@ -196,7 +207,7 @@ def crf(table: pd.DataFrame, training: Training) -> Tagger:
     rows = distinct_rows(table, "spans", *table.columns.intersection([UNIT]))
     pattern = token_pattern(rows)
     boost = _tune_boost(rows, pattern, training) if training.tune else USUAL_BOOST
-    return _fit(rows, pattern, boost)
+    return _fit(rows, pattern, training.model, boost)
 
 
 def no_mentions(table: pd.DataFrame, training: Training) -> Tagger:

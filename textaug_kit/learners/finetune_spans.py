@@ -90,7 +90,7 @@ def finetune_tagger(table: pd.DataFrame, training: Training) -> Tagger:
     counts = np.bincount([code for row in codes for code in row], minlength=len(tags))
     priors = np.log((counts + 1) / (counts + 1).sum())
     head = linear_layer(np.zeros((len(tags), width)), priors).to(encoder.top.device)
-    # Mentions are rare, so the logit of opening one is raised by half the log-odds against it.
+    # A logit bias for opening a mention: half the log-odds of the prior against one.
     outside = [
         code == 0 for row, real in zip(codes, rows["real"], strict=True) if real for code in row
     ]

@@ -1,4 +1,4 @@
-"""The question task: answers marked as in SQuAD, and the feature-based `overlap` learner."""
+"""The question task: answers marked as in SQuAD, and the `overlap` and `strong` learners."""
 
 import re
 import string
@@ -106,7 +106,7 @@ class Questions:
     ranker: Ranker
 
 
-def rank_questions(table: pd.DataFrame) -> Questions:
+def rank_questions(table: pd.DataFrame, model: str = "") -> Questions:
     """Reads the table's questions and fits the ranker. Of several answers, the first is learnt."""
     rows = distinct_rows(table, "question", "answers")
     cells = zip(rows["text"], rows["question"], rows["answers"], strict=True)
@@ -116,13 +116,16 @@ def rank_questions(table: pd.DataFrame) -> Questions:
         layout.target(row, answers[0]) if answers else None
         for row, answers in enumerate(rows["answers"])
     ]
-    ranker = fit_ranker(readings, layout, targets, rows["weight"].to_numpy(), C)
+    ranker = fit_ranker(readings, layout, targets, rows["weight"].to_numpy(), C, model)
     return Questions(rows, readings, layout, targets, ranker)
 
 
 def overlap(table: pd.DataFrame, training: Training) -> Reader:
-    """Picks a span by its looks and by the question's words around it."""
-    return Reader(rank_questions(table).ranker, None, {})
+    """Picks a span by its looks and by the question's words around it.
+
+    With a `training.model`, it also compares that frozen encoder's vectors of the words.
+    """
+    return Reader(rank_questions(table, training.model).ranker, None, {})
 
 
 def no_answers(table: pd.DataFrame, training: Training) -> Reader:

@@ -5,11 +5,10 @@ python-crfsuite cannot weigh a sentence, and without weights a copy of a row wou
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from textaug_kit.models.spans.sparse_fit import minimise
+from textaug_kit.models.spans.sparse_fit import Features, minimise
 
 _FORBIDDEN = -1e4
 
@@ -93,14 +92,14 @@ def expectations(
 
 @dataclass(frozen=True)
 class Field:
-    """`features @ emissions` scores each token's tags, and `moves` each tag after another."""
+    """`emissions` score each token's tags, and `moves` each tag after another."""
 
     emissions: np.ndarray
     moves: np.ndarray
 
 
 def fit_field(
-    features: Any,
+    features: Features,
     codes: np.ndarray,
     lengths: Sequence[int],
     weights: np.ndarray,
@@ -109,18 +108,18 @@ def fit_field(
 ) -> Field:
     """Maximises the sentences' weighted likelihood under an L2 penalty of 1 / (2 `c`)."""
     chains, count = Chains(lengths), len(tags)
-    features, codes, shares = features[chains.order], codes[chains.order], weights[chains.sentence]
-    tokens, rules, transposed = np.arange(len(codes)), forbidden_moves(tags), features.T.tocsr()
+    features, codes = features.rows(chains.order), codes[chains.order]
+    tokens, rules, shares = np.arange(len(codes)), forbidden_moves(tags), weights[chains.sentence]
     seen_moves = np.zeros_like(rules)
     earlier = np.concatenate([np.full(chains.first.stop, count), codes[chains.before]])
     np.add.at(seen_moves, (earlier, codes), shares)
     gold = np.zeros((len(codes), count))
     gold[tokens, codes] = shares
-    seen = np.vstack([transposed @ gold, seen_moves])
+    seen = np.vstack([features.totals(gold), seen_moves])
     # As in CRFsuite, a feature has weights only for the tags that it was seen with, and here O.
     active = seen > 0
-    active[:, 0] = active[-count - 1 :] = True
-    if count <= 20:
+    active[:, 0] = active[features.sparse.shape[1] :] = True
+    if count <= 20 and not features.vectors.size:
         active[:] = True
     places = np.flatnonzero(active)
     seen, full = seen.ravel()[places], np.zeros(seen.shape)
@@ -132,10 +131,10 @@ def fit_field(
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         field = unpack(values)
         total, by_tag, by_move = expectations(
-            features @ field.emissions, field.moves, chains, shares
+            features.scores(field.emissions), field.moves, chains, shares
         )
-        expected = np.vstack([transposed @ by_tag, by_move]).ravel()[places]
+        expected = np.vstack([features.totals(by_tag), by_move]).ravel()[places]
         return total - seen @ values, expected - seen
 
-    mass = np.concatenate([transposed @ shares, np.full(count + 1, shares.sum() / count)])
+    mass = np.concatenate([features.squares(shares), np.full(count + 1, shares.sum() / count)])
     return unpack(minimise(loss, mass[places // count], c))

@@ -12,6 +12,7 @@ from textaug_kit.edits import Answer
 from textaug_kit.models.runtime.batching import windows
 from textaug_kit.models.spans.sparse_fit import code, hashed
 from textaug_kit.models.spans.token_features import FINE, neighbours, trait_columns
+from textaug_kit.models.spans.word_encoder import WordVectors
 from textaug_kit.protection import NUMBER_WORDS
 from textaug_kit.words import STOP_WORDS, find_sentences
 
@@ -162,5 +163,41 @@ def reading_features(readings: Sequence[Passage]) -> np.ndarray:
             *([at(sort + 1, offset), sort] for offset in (-1, 1)),
             *([at(match, offset), at(match, 2 * offset)] for offset in (-1, 1)),
             *([at(match, offset), match] for offset in (-1, 1)),
+        ]
+    )
+
+
+def vector_features(
+    readings: Sequence[Passage], encode: WordVectors
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each token's similarities to its question, the distinct word vectors, and each token's own.
+
+    Windows and questions are encoded apart, so a passage is read once for all its questions.
+    """
+    questions = [tuple(FINE.findall(reading.question) or "?") for reading in readings]
+    parts = [[tuple(window.words) for window in reading.windows] for reading in readings]
+    distinct = list(dict.fromkeys([*(words for own in parts for words in own), *questions]))
+    vectors, edges = encode(distinct), np.cumsum([0, *map(len, distinct)])
+    where = {words: np.arange(edges[at], edges[at + 1]) for at, words in enumerate(distinct)}
+    places = [np.concatenate([where[words] for words in own]) for own in parts]
+    similarities = [
+        _similarities(vectors[tokens] @ vectors[where[question]].T, question, [*map(len, own)])
+        for tokens, question, own in zip(places, questions, parts, strict=True)
+    ]
+    return np.concatenate(similarities), vectors, np.concatenate(places)
+
+
+def _similarities(cosines: np.ndarray, question: Sequence[str], sizes: list[int]) -> np.ndarray:
+    """From `cosines[token, question word]`: how a token, its neighbours and its window match."""
+    at = next((at for at, word in enumerate(question) if word.lower() in _ASKING), 0)
+    asking, best = cosines[:, at : at + 3], cosines.max(axis=1)
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    recall = np.maximum.reduceat(cosines, np.cumsum(sizes) - sizes).mean(axis=1)
+    reaches = [-1], [1], [-3, -2], [2, 3], range(-8, -3), range(4, 9)
+    return np.column_stack(
+        [
+            *(best, cosines.mean(axis=1), 2 * (recall - recall.max())[groups]),
+            *(asking[:, 0], asking[:, :2][:, -1], asking.max(axis=1)),
+            *(np.mean([neighbours(best, groups, to) for to in reach], axis=0) for reach in reaches),
         ]
     )

@@ -1,4 +1,7 @@
-"""A log-linear choice among the spans of a question's windows."""
+"""A log-linear choice among the spans of a question's windows.
+
+It is written here since python-crfsuite, the library for such features, cannot weigh a question.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from textaug_kit.edits import Answer
-from textaug_kit.models.spans.passages import Passage, reading_features
-from textaug_kit.models.spans.sparse_fit import indexer, minimise
+from textaug_kit.models.spans.passages import Passage, reading_features, vector_features
+from textaug_kit.models.spans.sparse_fit import Features, indexer, minimise
+from textaug_kit.models.spans.word_encoder import WordVectors, standardised
 from textaug_kit.models.stored import Stored
 
 LONGEST = 12  # tokens; a longer answer is learnt by its opening
 _OVERLAP_LEVELS = 7
+# Beside hashed features that are 0 or 1. A larger scale means a weaker penalty.
+_SIMILARITY_SCALE, _VECTOR_LENGTH = 10.0, 4.0
 
 
 class Layout:
@@ -60,6 +66,16 @@ def _ahead(values: np.ndarray) -> np.ndarray:
     return np.lib.stride_tricks.sliding_window_view(padded, LONGEST)
 
 
+def _features(hashed: Any, readings: Sequence[Passage], encode: WordVectors | None) -> Features:
+    from scipy import sparse
+
+    if not encode:
+        return Features(hashed)
+    similarities, vectors, places = vector_features(readings, encode)
+    both = sparse.hstack([hashed, sparse.csr_array(_SIMILARITY_SCALE * similarities)], format="csr")
+    return Features(both, _VECTOR_LENGTH * vectors, places)
+
+
 @dataclass(frozen=True, eq=False)
 class Ranker(Stored, kind="ranker"):
     """A span scores by its first token, its last, those within it, and its length."""
@@ -67,11 +83,12 @@ class Ranker(Stored, kind="ranker"):
     matrix: Any
     weights: np.ndarray
     abstains: bool
+    encode: WordVectors | None = None
 
-    def scores(self, features: Any, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    def scores(self, features: Features, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
         """The score of every span, and of leaving each question unanswered."""
         lengths, levels, rest = np.split(self.weights, [LONGEST, LONGEST + _OVERLAP_LEVELS])
-        first, last, within = (features @ rest.reshape(-1, 3)).T
+        first, last, within = features.scores(rest.reshape(-1, 3)).T
         spans = _ahead(within) @ np.tri(LONGEST, dtype=np.float32).T
         for part in (
             _ahead(last),
@@ -84,7 +101,8 @@ class Ranker(Stored, kind="ranker"):
 
     def score(self, readings: Sequence[Passage], layout: Layout) -> tuple[np.ndarray, np.ndarray]:
         """The same, from the questions' windows."""
-        return self.scores(self.matrix(reading_features(readings)), layout)
+        hashed = self.matrix(reading_features(readings))
+        return self.scores(_features(hashed, readings, self.encode), layout)
 
 
 def fit_ranker(
@@ -93,11 +111,17 @@ def fit_ranker(
     targets: Sequence[tuple[int, int] | None],
     weights: np.ndarray,
     c: float,
+    model: str,
 ) -> Ranker:
-    """Maximises the weighted likelihood of the targets; None stands for no answer."""
+    """Maximises the weighted likelihood of the targets; None stands for no answer.
+
+    With a `model`, the ranker also sees that frozen encoder's word vectors.
+    """
     buckets = reading_features(readings)
     matrix = indexer(buckets)
-    features, count = matrix(buckets), len(buckets)
+    distinct = {tuple(window.words): None for reading in readings for window in reading.windows}
+    encode = standardised(model, list(distinct))
+    features, count = _features(matrix(buckets), readings, encode), len(buckets)
     answered = np.array([target is not None for target in targets])
     first, extra = np.array([target for target in targets if target], dtype=int).reshape(-1, 2).T
     gold = layout.starts[answered] + first, extra
@@ -120,10 +144,10 @@ def fit_ranker(
         by_level = np.bincount(
             layout.fits, weights * (null_chances / totals - ~answered), _OVERLAP_LEVELS
         )
-        by_feature = features.T @ np.stack([starting, ending, within], axis=1)
+        by_feature = features.totals(np.stack([starting, ending, within], axis=1))
         gradient = np.concatenate([chances.sum(axis=0), by_level, by_feature.ravel()])
         return weights @ (np.log(totals) + peak) - reached, gradient
 
-    mass = np.outer(features.T @ np.repeat(weights / layout.sizes, layout.sizes), [5, 5, 30])
+    mass = np.outer(features.squares(np.repeat(weights / layout.sizes, layout.sizes)), [5, 5, 30])
     counts = np.concatenate([np.full(LONGEST + _OVERLAP_LEVELS, weights.sum()), mass.ravel()])
-    return Ranker(matrix, minimise(loss, counts, c), not answered.all())
+    return Ranker(matrix, minimise(loss, counts, c), not answered.all(), encode)

@@ -1,4 +1,7 @@
-"""What the feature-based tagger and reader share: hashed features, and L-BFGS over them."""
+"""What the tagger and the reader share: hashed features, word vectors, and L-BFGS over both.
+
+python-crfsuite would hash and optimise too, but it cannot weigh a sentence.
+"""
 
 import zlib
 from collections.abc import Callable, Iterable, Sequence
@@ -53,8 +56,45 @@ class Indexer(Stored, kind="indexer"):
         return sparse.csr_array(cells, shape=(len(buckets), len(self.seen)))
 
 
-def indexer(training: np.ndarray) -> Indexer:
-    return Indexer(np.flatnonzero(np.bincount(training.ravel())))
+def indexer(training: np.ndarray, least: int = 1) -> Indexer:
+    """Knows the buckets that occur at least `least` times."""
+    return Indexer(np.flatnonzero(np.bincount(training.ravel()) >= least))
+
+
+class Features:
+    """A matrix with a row for each token: its `sparse` columns, then its word vector, if any.
+
+    `places` says which of the `vectors` each token has, so that tokens can share one.
+    """
+
+    def __init__(self, sparse: Any, vectors: Any = None, places: Any = None) -> None:
+        from scipy.sparse import eye_array
+
+        self.sparse = sparse
+        self.vectors = np.zeros((sparse.shape[0], 0)) if vectors is None else vectors
+        self.places = np.arange(sparse.shape[0]) if places is None else places
+        self._gather = eye_array(len(self.vectors), format="csr")[self.places].T
+
+    def rows(self, tokens: np.ndarray) -> "Features":
+        return Features(self.sparse[tokens], self.vectors, self.places[tokens])
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        """The matrix times `weights`."""
+        sparse, dense = np.split(weights, [self.sparse.shape[1]])
+        scores = self.sparse @ sparse
+        if len(dense):
+            scores += (self.vectors @ dense.astype(self.vectors.dtype))[self.places]
+        return scores
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """The matrix's transpose times `values`."""
+        dense = (self._gather @ values).T.astype(self.vectors.dtype) @ self.vectors
+        return np.vstack([self.sparse.T @ values, dense.T])
+
+    def squares(self, shares: np.ndarray) -> np.ndarray:
+        """Each column's weighted sum of squares, which for a hashed feature is its count."""
+        dense = np.einsum("t,td,td->d", self._gather @ shares, self.vectors, self.vectors)
+        return np.concatenate([self.sparse.power(2).T @ shares, dense])
 
 
 def minimise(
