@@ -1,66 +1,26 @@
-"""Pseudo-labels, class words, silver pairs and `auto`, over an encoder whose vectors are known."""
-
-from random import Random
+"""The teacher and its three methods, over an encoder whose vectors are known."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import textaug_kit as tk
+from tests.methods.auto.topics import (
+    POOL,
+    STRANGE,
+    TOPICS,
+    TRAIN,
+    WORDS,
+    is_right,
+    made,
+    rows,
+    topics_of,
+)
 from textaug_kit.experiment.learners import new_rows
 from textaug_kit.experiment.planning import plan
 from textaug_kit.experiment.runs import context_for, split_for
-from textaug_kit.methods.augmenting import make_context
-from textaug_kit.methods.auto import class_words as vocabulary
-from textaug_kit.methods.auto import recipes
-from textaug_kit.methods.auto import search as auto
-from textaug_kit.methods.auto import teacher_rows as teaching
-from textaug_kit.methods.runner.validation import held_out_parts
+from textaug_kit.methods.auto import class_words, evidence
 from textaug_kit.models import teacher
-from textaug_kit.models.vectors import WordVectors
-from textaug_kit.seeds import derive_seed
-
-TOPICS = ("fruit", "tool", "bird")
-WORDS = [f"{topic}{a}{b}" for topic in TOPICS for a in "abcdefghij" for b in "klmnop"]
-
-
-def vectors(texts, model=None):
-    """A word lies near its topic's axis, which TF-IDF cannot know of a word it has not seen."""
-
-    def of(word):
-        noise = np.random.default_rng(derive_seed(word)).normal(0, 0.1, 12)
-        return noise + np.array([word.startswith(topic) for topic in TOPICS] + [0] * 9)
-
-    return teacher.unit_rows(np.array([sum(map(of, text.split() or [""])) for text in texts]))
-
-
-@pytest.fixture(autouse=True)
-def known_encoder(monkeypatch):
-    monkeypatch.setattr(teacher, "embed", vectors)
-    monkeypatch.setattr(auto, "embed", vectors)
-    known = WordVectors([*WORDS, "the", "shits"], vectors([*WORDS, "fruit", "tool"]))
-    monkeypatch.setattr(vocabulary, "encoder_vectors", lambda _: known)
-    vocabulary._vocabulary.cache_clear()
-    teaching.fit_once.cache_clear()
-    yield
-    vocabulary._vocabulary.cache_clear()
-
-
-def rows(count, seed, topics=TOPICS):
-    rng, labels = Random(seed), [topics[at % len(topics)] for at in range(count)]
-    texts = [" ".join(rng.sample([w for w in WORDS if w.startswith(t)], 2)) for t in labels]
-    return pd.DataFrame({"text": texts, "label": labels})
-
-
-TRAIN, POOL, TEST = rows(30, 0), rows(60, 1)["text"].tolist(), rows(90, 2)
-
-
-def made(method, data=TRAIN, **options):
-    return tk.augment(data, method, quiet=True, **options)
-
-
-def is_right(table):
-    return all(map(str.startswith, table["text"], table["label"]))
 
 
 def test_left_out_predictions_are_those_of_refitting():
@@ -79,17 +39,41 @@ def test_the_shift_gives_the_class_shares():
     assert shifted.mean(axis=0) == pytest.approx(shares, abs=1e-3)
 
 
-def test_misleading_class_names_get_no_weight():
-    wrong = dict(zip(TOPICS, (*TOPICS[1:], TOPICS[0]), strict=True)).get
-    assert teacher.fit_teacher(TRAIN["text"], TRAIN["label"], name_of=wrong).name_weight == 0
-    assert teacher.fit_teacher(TRAIN["text"], TRAIN["label"], name_of=str).name_weight > 0
-
-
 def test_pseudo_labels_are_right_and_have_no_source():
     more = made("pseudo_label", unlabelled=[*POOL, POOL[0].upper(), " ", TRAIN["text"][0]])
-    assert sorted(more["text"]) == sorted(set(POOL) - set(TRAIN["text"])) and is_right(more)
+    fresh, strays = (
+        set(POOL) - set(TRAIN["text"]),
+        more.attrs["summary"]["rejected"].get("fits no class", 0),
+    )
+    assert set(more["text"]) <= fresh and len(more) + strays == len(fresh) and is_right(more)
     assert more["source_id"].isna().all() and more["weight"].between(0.1, 0.3).all()
-    assert f"repeated or labelled: {len(POOL) + 3 - len(more)}." in tk.summarise(more)
+    assert f"repeated or labelled: {len(POOL) + 3 - len(fresh)}." in tk.summarise(more)
+
+
+def test_agreement_is_in_standard_errors_of_shuffled_labels():
+    rng = np.random.default_rng(0)
+    scores, truth = (
+        rng.normal(size=(40, 3)) * [1, 2, 5],
+        np.eye(3)[rng.choice(3, 40, p=[0.6, 0.3, 0.1])],
+    )
+    shuffled = [evidence.agreement(scores, rng.permutation(truth)) for _ in range(3_000)]
+    assert (np.mean(shuffled), np.std(shuffled)) == pytest.approx((0, 1), abs=0.06)
+
+
+def test_the_gram_matrix_is_the_plain_product():
+    from scipy import sparse
+
+    cells = sparse.random(90, 50, density=0.04, format="csr", random_state=0)
+    assert teacher._gram(cells) == pytest.approx((cells @ cells.T).toarray())
+
+
+@pytest.mark.parametrize("count", [2, 30])
+def test_texts_that_fit_no_class_are_left_out_and_counted(count):
+    strays = rows(count, 5, [STRANGE])["text"].tolist()
+    more = made("pseudo_label", unlabelled=[*POOL, *strays])
+    assert set(strays).isdisjoint(more["text"]) and len(more) >= 0.9 * len(POOL)
+    left_out = more.attrs["summary"]["rejected"]["fits no class"]
+    assert left_out >= count and f"fit no class: {left_out}." in tk.summarise(more)
 
 
 def test_keep_takes_the_surest_of_each_class():
@@ -110,7 +94,12 @@ def test_rebalancing_fills_only_the_short_class(name):
     assert more["label"].tolist() == ["bird"] * 6 and is_right(more)
 
 
-def test_class_words_are_of_their_class_and_fit_to_print():
+def test_class_words_are_fit_to_print():
+    words = ["apple", "the", "shits", "ox", "xqzt"]
+    assert list(filter(class_words._is_fit, words)) == ["apple"]
+
+
+def test_class_words_are_of_their_class():
     more = made("class_words")
     assert set(more["text"]) == {*WORDS, *TOPICS} and is_right(more)
     assert len(made("class_words:words=30")) == 30 + len(TOPICS)
@@ -119,70 +108,6 @@ def test_class_words_are_of_their_class_and_fit_to_print():
 def test_whole_numbers_stay_whole_and_are_no_names():
     more = made("class_words", TRAIN.assign(label=TRAIN["label"].map(TOPICS.index)))
     assert set(more["text"]) == set(WORDS) and more["label"].dtype.kind == "i"
-
-
-def test_compare_shows_the_gain_and_the_teachers_own_score():
-    options = {"test": TEST, "unlabelled": POOL, "progress": False, "resume": False}
-    verdicts = tk.compare(TRAIN, ["auto"], **options).verdicts.set_index("method")
-    assert verdicts.loc["auto", "verdict"] == "helps"
-    assert verdicts.loc["auto", "teacher_score"] == 1
-    assert np.isnan(verdicts.loc["duplicate", "teacher_score"])
-
-
-def test_auto_writes_what_compare_trains_on():
-    planned = plan(TRAIN, ["auto"], test=rows(6, 9), unlabelled=POOL, repeats=1)
-    split = split_for(planned.trials[0], planned.data)
-    trained_on = new_rows(
-        planned.arms[-1].method, context_for(split, planned.design), planned.design
-    )
-    written, columns = made("auto", unlabelled=POOL), ["text", "label", "weight"]
-    assert "it chose pseudo_label and class_words" in tk.summarise(written)
-    assert written[columns].to_numpy().tolist() == trained_on.rows[columns].to_numpy().tolist()
-
-
-def test_the_plan_names_the_learner_that_auto_chooses_for():
-    planned = plan(TRAIN, ["auto", "swap"], learner="embedding")
-    assert [repr(arm.method) for arm in planned.arms[-2:]] == ["auto:learner=embedding", "swap"]
-
-
-def test_auto_picks_nothing_when_the_labels_are_noise():
-    noise = rows(60, 0).assign(label=Random(0).choices("xy", [3, 1], k=60))
-    more = made("auto", noise)
-    assert more.empty and "it chose nothing" in tk.summarise(more)
-
-
-def test_auto_drops_a_usual_step_that_hurts(monkeypatch):
-    honest = vocabulary.telling_words
-    monkeypatch.setattr(vocabulary, "telling_words", lambda *given: honest(*given)[::-1])
-    assert "class_words" not in recipes.describe(auto.choose(make_context(rows(90, 0), 0)).recipe)
-
-
-def test_no_teacher_sees_the_rows_that_judge_it(monkeypatch):
-    seen, fit = [], teaching.fit_teacher
-
-    def spy(texts, labels, unlabelled, **options):
-        seen.append({*texts, *unlabelled})
-        return fit(texts, labels, unlabelled, **options)
-
-    monkeypatch.setattr(teaching, "fit_teacher", spy)
-    made("auto", unlabelled=[*POOL, *TRAIN["text"]])
-    held_out = [set(part["text"]) for _, part in held_out_parts(TRAIN, 0)]
-    assert len(seen) == len(held_out) + 1 and seen[-1] >= set(TRAIN["text"])
-    assert all(map(set.isdisjoint, held_out, seen))
-
-
-def test_a_budget_that_bites_says_so():
-    assert "budget ran out" in tk.summarise(made("auto:budget=1e-9"))
-    checks = iter([True, False])
-    choice = auto.choose(make_context(TRAIN, 0), in_time=lambda: next(checks))
-    assert any(choice.recipe) and "budget ran out" in choice.notes[-1]
-
-
-def test_auto_rebalances_and_copes_with_one_row_classes():
-    uneven = pd.concat([rows(40, 0, TOPICS[:2]), rows(8, 0, ["bird"])])
-    more = tk.rebalance(uneven, "auto", unlabelled=POOL, quiet=True)
-    assert more["label"].tolist() == ["bird"] * 12 and is_right(more)
-    assert "too few rows" in tk.summarise(made("auto", TRAIN[:3]))
 
 
 def pairs(count, seed):
@@ -197,7 +122,7 @@ def test_silver_pairs_are_new_and_rightly_labelled():
     more = made("silver_pairs", gold, n=3)
     assert len(more) > 150 and set(more["text_pair"]) <= set(gold["text_pair"])
     assert not pd.concat([gold, more]).duplicated(["text", "text_pair"]).any()
-    same = more["text"].str[:4] == more["text_pair"].str[:4]
+    same = np.equal(topics_of(more["text"]), topics_of(more["text_pair"]))
     assert (same == (more["label"] == "same")).mean() > 0.95
 
 

@@ -1,130 +1,181 @@
-"""`auto`: chooses a recipe by validation inside the training sample, or chooses nothing."""
+"""`auto`: adds what the labelled rows lack, as far as checks on those rows allow."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf
+from time import monotonic
+from typing import Any
 
 import pandas as pd
 
-from textaug_kit.datasets.tasks import ONE_LABEL
+from textaug_kit.datasets.tasks import LABELLED, task_of
 from textaug_kit.errors import InputError
-from textaug_kit.methods.auto.recipes import Recipe, Validation, describe, menu
-from textaug_kit.methods.auto.teacher_rows import MAX_LABELLED, fresh_texts, teacher_for
+from textaug_kit.languages import ENGLISH
+from textaug_kit.learners.catalogue import Learner
+from textaug_kit.learners.training import ENOUGH_VALIDATION_ROWS
+from textaug_kit.methods.auto.class_words import WORDS, phrase_rows, word_rows
+from textaug_kit.methods.auto.evidence import ENOUGH_TO_CHECK, agreement, lead
+from textaug_kit.methods.auto.pseudo_labels import GUESS_WEIGHT, silver_rows
+from textaug_kit.methods.auto.teacher_rows import Material, encoder_for, gather, surest_rows
+from textaug_kit.methods.auto.writing import WRITTEN_WEIGHT, chat_labels, written_texts
 from textaug_kit.methods.base import Context, Maker, NewRow
 from textaug_kit.methods.catalogue import register
-from textaug_kit.methods.runner.validation import labelled_rows, student_for
+from textaug_kit.methods.rewrites.chat_replies import open_chat
+from textaug_kit.methods.runner.validation import fit_student, held_out_parts, student_for
+from textaug_kit.models.chat.local import ChatModel
 from textaug_kit.models.encoder import embed
-from textaug_kit.models.teacher import TEACHER
+from textaug_kit.models.teacher import Teacher, one_hot
 from textaug_kit.seeds import random_stream
 
 MAX_POOL = 5_000
-# With a hundred rows to judge by, the best of ten recipes is mostly the luckiest.
-NEEDED_LEAD = 1.5
-_CHARACTERS_AT_ONCE = 20_000
+NEEDED_LEAD = 1.5  # standard errors by which the learner must lead, for the teacher to be dropped
+# Each origin that the `method` column can give after "auto:", and its rows in words.
+ORIGINS = {
+    "name": "class names",
+    "description": "descriptions",
+    "written": "texts written by the chat model",
+    "chat_label": "texts labelled by the chat model",
+    "pseudo_label": "pseudo-labelled texts",
+    "silver_pair": "pseudo-labelled pairs",
+    "class_word": "class words",
+}
+_TEXTS_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The chosen recipe, the reasons in words, and the score of each tried (NaN: given up)."""
+    """Whether the teacher may label rows, the held-out scores behind that, and both in words."""
 
-    recipe: Recipe
+    trusted: bool
     scores: pd.Series
-    notes: list[str]
+    note: str
 
 
 @register(
     family="selection and policy search",
     paper="our own",
     kind="generate",
-    tasks=ONE_LABEL,
-    needs=("English", "labels", "model"),
+    tasks=LABELLED,
+    needs=("model",),
     decides_amount=True,
 )
 def auto(
-    context: Context, learner: str | None = None, teacher: str = TEACHER, budget: float = 600
+    context: Context,
+    learner: str | None = None,
+    teacher: str | None = None,
+    budget: float = inf,
+    writer: str | None = None,
+    endpoint: str | None = None,
+    concurrency: int = 4,
+    max_requests: int | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> Maker:
-    """Picks methods and their settings by validation, within `budget` seconds; or picks nothing."""
+    """Adds class names, pseudo-labels and class words, where the labelled rows bear them out."""
     if not budget > 0:
         raise InputError(f"budget is a number of seconds above 0, not {budget!r}.")
-    pool = fresh_texts(context)
-    if len(pool) > MAX_POOL:
-        context.log.note(f"It used {MAX_POOL:,} of {len(pool):,} unlabelled texts.")
-        pool = random_stream(context.seed, "pool").sample(pool, MAX_POOL)
-    context = replace(context, unlabelled=pool, learner=repr(student_for(context, learner)))
+    student, chat = student_for(context, learner), None
+    if writer or endpoint:
+        if task_of(context.training) != "classification":
+            raise InputError("A writer needs single texts with one class each.")
+        chat = open_chat(context, "auto", writer, endpoint, concurrency, max_requests, options)
 
     def make(wanted: Sequence[int]) -> Iterator[NewRow]:
-        if not any(wanted):
+        if len(wanted) and not any(wanted):
             return
-        deadline = time.monotonic() + budget
-        choice = choose(context, max(wanted), str(teacher), lambda: time.monotonic() < deadline)
-        for note in choice.notes:
-            context.log.note(note)
-        if not choice.scores.empty:
-            teacher_for(context, "auto", teacher)  # Its own score is worth knowing either way.
-        if not any(choice.recipe):
-            context.log.rejected["no recipe was shown to help"] += 1
-        for step in filter(None, choice.recipe):
-            yield from step.rows(context, wanted)
+        deadline = monotonic() + budget
+        pool = _read_pool(context, encoder_for(context, teacher), deadline)
+        material = gather(replace(context, unlabelled=pool), "auto", teacher)
+        added: Counter[str] = Counter()
+        for origin, rows in _sources(context, material, student, chat, wanted, deadline):
+            for row in rows:
+                added[ORIGINS[origin]] += 1
+                yield row._replace(changes={**row.changes, "method": f"auto:{origin}"})
+        verb = "offered" if context.rebalancing else "added"
+        counts = ", ".join(f"{words} ({count:,})" for words, count in added.items())
+        context.log.notes.insert(0, f"It {verb} {counts or 'nothing'}.")
 
     return make
 
 
-def choose(
-    context: Context, n: int = 4, teacher: str = TEACHER, in_time: Callable[[], bool] = lambda: True
-) -> Choice:
-    """Starts from the usual recipe if the teacher validates well, and else from nothing.
+def _sources(
+    context: Context,
+    material: Material,
+    student: Learner,
+    chat: ChatModel | None,
+    wanted: Sequence[int],
+    deadline: float,
+) -> Iterator[tuple[str, Iterable[NewRow]]]:
+    """Each kind of new row, after its origin."""
+    written = written_texts(context, material, chat) if chat and _in_time(context, deadline) else []
+    teacher = context.log.teacher = material.teach(written=written)
+    described = set(context.descriptions.values())
+    for row in phrase_rows(material, teacher):
+        yield "description" if row.text in described else "name", [row]
+    yield "written", [_row(text, label, WRITTEN_WEIGHT) for text, label in written]
+    labelled = {}
+    if chat and material.pool and _in_time(context, deadline):
+        labelled = chat_labels(context, material, teacher, chat)
+    yield "chat_label", [_row(text, label, GUESS_WEIGHT) for text, label in labelled.items()]
 
-    It then varies one part at a time, and keeps a change only if that clearly validates better.
-    """
-    validation = Validation(context, n)
-    parts = menu(context, {} if teacher == TEACHER else {"teacher": teacher})
-    nothing: Recipe = (None,) * len(parts)
-    late = "The time budget ran out, so another run may choose otherwise; raise budget."
-    if not validation.folds:
-        return Choice(nothing, pd.Series(), ["It chose nothing: too few rows to validate on."])
-    if not _read_ahead(context, teacher, in_time):
-        return Choice(nothing, pd.Series(), ["It chose nothing.", late])
+    paired = "text_pair" in context.training
+    # An encoder knows the vocabulary already, and the kit's word lists are English.
+    lacks_words = not student.model and context.language == ENGLISH and not paired
+    if not (paired or lacks_words or material.pool):
+        return
+    choice = choose(material, teacher, student, context.seed)
+    context.log.note(choice.note)
+    if choice.trusted and paired:
+        yield "silver_pair", silver_rows(context, teacher, wanted)
+    elif choice.trusted:
+        drafts = [{"text": text} for text in material.pool if text not in labelled]
+        yield "pseudo_label", surest_rows(context, teacher, drafts, 1.0, GUESS_WEIGHT)
+        if lacks_words and _in_time(context, deadline):
+            yield "class_word", word_rows(material, teacher, WORDS)
 
-    tried, taught = {nothing: validation.of_recipe(nothing)}, validation.of_teacher(teacher)
-    is_sound = (
-        validation.lead(taught, tried[nothing]) >= -1
-        and validation.lead(taught, validation.of_guessing()) >= 1
+
+def _row(text: str, label: Any, weight: float) -> NewRow:
+    return NewRow(text, changes={"label": label}, weight=weight)
+
+
+def choose(material: Material, teacher: Teacher, student: Learner, seed: int = 0) -> Choice:
+    """Trusts the teacher unless it does no better than chance, or clearly trails the learner."""
+    gold, said = list[Any](), dict[str, list[Any]](learner=[], teacher=[])
+    enough = len(material.rows) >= ENOUGH_TO_CHECK
+    for rest, held_out in held_out_parts(material.rows, seed, enough * ENOUGH_VALIDATION_ROWS):
+        gold += held_out["label"].tolist()
+        said["learner"] += fit_student(rest, student).predict(held_out["text"])
+        said["teacher"] += replace(material, rows=rest, pool=[]).teach().predict(held_out["text"])
+    if len(gold) < ENOUGH_TO_CHECK:
+        return Choice(True, pd.Series(), "There are too few labelled rows to check the teacher on.")
+    right = pd.DataFrame(said, dtype=object).eq(pd.Series(gold, dtype=object), axis=0)
+    truth = one_hot(material.rows["label"].tolist(), teacher.classes)
+    trusted = (
+        agreement(teacher.left_out, truth) >= 1
+        and lead(right["learner"].astype(int) - right["teacher"]) < NEEDED_LEAD
     )
-    best, finished = tuple(options[0] for options in parts) if is_sound else nothing, True
-    if best not in tried:
-        tried[best] = validation.of_recipe(best)
-    changes = [(at, option) for at, options in enumerate(parts) for option in options]
-    for change in [*changes, None]:
-        recipe = (*best[: change[0]], change[1], *best[change[0] + 1 :]) if change else nothing
-        if recipe not in tried and (finished := finished and in_time()):
-            tried[recipe] = validation.of_recipe(recipe, rival=tried[best])
-        if recipe in tried and validation.lead(tried[recipe], tried[best]) >= NEEDED_LEAD:
-            best = recipe
-
-    scores = {
-        describe(recipe): validation.score(said) if len(said) == len(taught) else float("nan")
-        for recipe, said in tried.items()
-    }
-    scores["the teacher itself"] = validation.score(taught)
-    notes = [
-        f"For the {context.learner} learner it chose {describe(best)}, of {len(tried)} recipes. "
-        f"On {len(validation.gold):,} held-out rows that scored "
-        f"{100 * scores[describe(best)]:.1f}, no augmentation {100 * scores['nothing']:.1f} and "
-        f"the teacher itself {100 * validation.score(taught):.1f}."
-    ]
-    return Choice(best, pd.Series(scores), notes if finished else [*notes, late])
-
-
-def _read_ahead(context: Context, teacher: str, in_time: Callable[[], bool]) -> bool:
-    """Encodes the texts a few at a time, since that is most of the work and must be stoppable."""
-    if "text_pair" in context.training:
-        return in_time()
-    texts = sorted(
-        [*labelled_rows(context, "auto")["text"][:MAX_LABELLED], *context.unlabelled], key=len
+    scores = right.mean()
+    note = (
+        f"Of {len(gold):,} held-out rows the teacher got {scores['teacher']:.0%} right, and the "
+        f"{student} learner {scores['learner']:.0%}."
     )
-    parts = pd.Series(texts, dtype=object)
-    for _, part in parts.groupby(parts.map(len).cumsum() // _CHARACTERS_AT_ONCE):
-        if not in_time():
-            return False
-        embed(part.tolist(), teacher)
-    return True
+    return Choice(trusted, scores, note if trusted else f"{note} So the teacher labelled nothing.")
+
+
+def _read_pool(context: Context, encoder: str, deadline: float) -> list[str]:
+    """The unlabelled texts that there is room and time for. Encoding them is most of the work."""
+    pool = list(context.unlabelled)
+    if len(pool) > MAX_POOL:
+        context.log.note(f"It drew {MAX_POOL:,} of the {len(pool):,} unlabelled texts.")
+        pool = random_stream(context.seed, "pool").sample(pool, MAX_POOL)
+    for start in range(0, len(pool) if deadline < inf else 0, _TEXTS_AT_ONCE):
+        if not _in_time(context, deadline):
+            return pool[:start]
+        embed(pool[start : start + _TEXTS_AT_ONCE], encoder)
+    return pool
+
+
+def _in_time(context: Context, deadline: float) -> bool:
+    if late := monotonic() >= deadline:
+        context.log.note("The time budget ran out, so another run may add more; raise budget.")
+    return not late

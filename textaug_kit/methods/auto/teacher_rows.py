@@ -1,23 +1,79 @@
 """What the methods with a teacher share: fitting it, and turning its guesses into rows."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from textaug_kit.errors import check_count
+from textaug_kit.datasets.grouping import UNIT, units_of
+from textaug_kit.errors import InputError, check_count
+from textaug_kit.learners.catalogue import as_learner
+from textaug_kit.methods.auto.evidence import class_phrases, fitting_texts
 from textaug_kit.methods.base import Context, NewRow
-from textaug_kit.methods.labels import label_name
-from textaug_kit.methods.runner.validation import labelled_rows
-from textaug_kit.models.pairs import join_pairs
-from textaug_kit.models.teacher import Teacher, fit_teacher
+from textaug_kit.models.pairs import join_pair, join_pairs
+from textaug_kit.models.teacher import Teacher, each_label, fit_teacher
 from textaug_kit.seeds import random_stream
 from textaug_kit.words import text_key
 
 MAX_LABELLED, MAX_UNLABELLED = 3_000, 2_000  # that a teacher is fitted on; it labels any number
-MAX_ROUNDS = 100
+ROUNDS, MAX_ROUNDS = 4, 100
+UNSURE = "the teacher was unsure"
+
+
+@dataclass(frozen=True)
+class Material:
+    """What a teacher learns from: labelled rows, phrases for classes, and texts that fit them."""
+
+    rows: pd.DataFrame
+    phrases: dict[Any, str]
+    pool: list[str]
+    encoder: str
+
+    def teach(self, rounds: int = ROUNDS, written: Sequence[tuple[str, Any]] = ()) -> Teacher:
+        check_count("rounds", rounds, least=0, most=MAX_ROUNDS)
+        # Evenly spaced texts, since a file may well be sorted.
+        pool = self.pool[:: ceil(len(self.pool) / MAX_UNLABELLED) or 1]
+        texts, labels = self.rows["text"].tolist(), self.rows["label"].tolist()
+        options = {"model": self.encoder, "phrases": self.phrases, "written": written}
+        return fit_teacher(texts, labels, pool, rounds=rounds, **options)
+
+
+def encoder_for(context: Context, given: str | None) -> str:
+    """The teacher's encoder: the one given, or else that of `strong` for the language."""
+    return str(given or as_learner("strong", language=context.language).model)
+
+
+def gather(context: Context, method: str, encoder: str | None) -> Material:
+    """The material of this training sample."""
+    context.log.ran(encoder := encoder_for(context, encoder))
+    rows, paired = _teaching_rows(context), "text_pair" in context.training
+    phrases = {} if paired else class_phrases(context, rows, encoder)
+    classes = {*phrases, *(one for label in rows["label"] for one in each_label(label))}
+    if len(classes) < 2:
+        raise InputError(
+            f"The method {method!r} needs two classes or more, from labelled texts or descriptions."
+        )
+    pool = [] if paired else fitting_texts(context, fresh_texts(context), rows, phrases, encoder)
+    return Material(rows, phrases, pool, encoder)
+
+
+def _teaching_rows(context: Context) -> pd.DataFrame:
+    labels = pd.Series(context.cells("label"), context.training.index, object)
+    usable = labels.notna() & context.training["text"].map(str.strip).astype(bool)
+    table = context.training.assign(label=labels)[usable]
+    table = join_pairs(table)[["text", "label"]].assign(**{UNIT: units_of(table)})
+    table = table.reset_index(drop=True)
+    if len(table) <= MAX_LABELLED:
+        return table
+    context.log.note(f"The teacher saw {MAX_LABELLED:,} of {len(table):,} labelled rows.")
+    table = table.iloc[random_stream(context.seed, "teacher").sample(range(len(table)), len(table))]
+    # Each class's first row goes first, so that none is lost.
+    order = np.argsort(table["label"].duplicated(), kind="stable")
+    return table.iloc[order[:MAX_LABELLED]].reset_index(drop=True)
 
 
 def fresh_texts(context: Context) -> list[str]:
@@ -32,44 +88,10 @@ def fresh_texts(context: Context) -> list[str]:
     return texts
 
 
-def teacher_for(context: Context, method: str, model: str, rounds: int = 3) -> Teacher:
-    """The teacher of this training sample."""
-    check_count("rounds", rounds, least=0, most=MAX_ROUNDS)
-    context.log.ran(str(model))
-    table, texts = join_pairs(labelled_rows(context, method)), fresh_texts(context)
-    rng = random_stream(context.seed, "teacher")
-    if len(table) > MAX_LABELLED:
-        context.log.note(f"The teacher saw {MAX_LABELLED:,} of {len(table):,} labelled rows.")
-        table = table.iloc[rng.sample(range(len(table)), len(table))]
-        # Each class's first row goes first, so that none is lost.
-        table = table.iloc[np.argsort(table["label"].duplicated(), kind="stable")[:MAX_LABELLED]]
-    if "text_pair" in context.training:
-        texts = []
-    texts = texts if len(texts) <= MAX_UNLABELLED else rng.sample(texts, MAX_UNLABELLED)
-    context.log.teacher = fit_once(
-        tuple(table["text"]), tuple(table["label"]), tuple(texts), model=str(model), rounds=rounds
-    )
-    return context.log.teacher
-
-
-# `auto` asks for the teacher of each of its folds once for every recipe.
-@lru_cache(maxsize=8)
-def fit_once(*data: Any, **options: Any) -> Teacher:
-    return fit_teacher(*data, **options, name_of=label_name)
-
-
-def wanted_classes(context: Context, wanted: Sequence[int]) -> set[Any]:
-    """The classes that ask for rows: all of them, or under rebalancing those that are short."""
-    labels = context.labels("a teacher")
-    return {label for label, count in zip(labels, wanted, strict=True) if count} - {None}
-
-
 def surest_rows(
     context: Context,
     teacher: Teacher,
     drafts: Sequence[Mapping[str, str]],
-    chances: np.ndarray,
-    classes: set[Any],
     keep: float,
     weight: float,
 ) -> Iterator[NewRow]:
@@ -77,15 +99,14 @@ def surest_rows(
 
     A threshold on the probability would starve the classes of which the teacher is less sure.
     """
-    guesses, sureness = chances.argmax(axis=1), chances.max(axis=1)
-    room = [ceil(keep * count) for count in np.bincount(guesses, minlength=len(teacher.classes))]
+    texts = [join_pair(draft["text"], draft.get("text_pair")) for draft in drafts]
+    guesses, sureness = teacher.decide(teacher.predict_proba(texts))
+    room = {label: ceil(keep * count) for label, count in Counter(guesses).items()}
     for at in np.argsort(-sureness, kind="stable"):
-        label, room[guesses[at]] = teacher.classes[guesses[at]], room[guesses[at]] - 1
-        if label not in classes:
-            context.log.rejected["its class has enough rows"] += 1
-        elif room[guesses[at]] < 0:
-            context.log.rejected["the teacher was unsure"] += 1
+        room[guesses[at]] -= 1
+        if room[guesses[at]] < 0:
+            context.log.rejected[UNSURE] += 1
         else:
-            others = {name: cell for name, cell in drafts[at].items() if name != "text"}
-            changes = {**others, "label": label}
-            yield NewRow(drafts[at]["text"], changes=changes, weight=weight * float(sureness[at]))
+            changes = {**drafts[at], "label": guesses[at]}
+            share = weight * float(sureness[at]) ** 2
+            yield NewRow(changes.pop("text"), changes=changes, weight=share)

@@ -1,0 +1,103 @@
+"""Checks against the labelled rows: whether names mean their classes, and which texts belong."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from textaug_kit.methods.base import Context
+from textaug_kit.methods.labels import label_name
+from textaug_kit.models.encoder import embed, unit_rows
+from textaug_kit.models.teacher import each_label, one_hot, phrase_vectors
+
+ENOUGH_TO_CHECK = 10  # labelled rows
+NEEDED_AGREEMENT = 3.0  # in standard errors, of which a few rows cannot show so many
+STRAY_DEVIATIONS = 2.0  # how far below the labelled rows' closeness a text fits no class
+_NEAREST_LABELLED, _NEIGHBOURS = 3, 10
+_COMPARED_WITH, _TEXTS_AT_ONCE = 2_000, 2_000
+
+
+def agreement(scores: np.ndarray, truth: np.ndarray) -> float:
+    """By how many standard errors rows score higher for their own labels than for shuffled ones."""
+    scores, truth = scores - scores.mean(axis=0), truth - truth.mean(axis=0)
+    variance = ((scores.T @ scores) * (truth.T @ truth)).sum() / (len(truth) - 1)
+    return float((scores * truth).sum() / np.sqrt(variance + 1e-12))
+
+
+def lead(differences: Any) -> float:
+    """The sum of paired differences, in standard errors.
+
+    >>> round(lead([1] * 11 + [-1] * 5 + [0] * 20), 2)
+    1.5
+    """
+    return float(np.sum(differences) / np.sqrt(np.square(differences).sum() + 1e-12))
+
+
+def class_phrases(context: Context, rows: pd.DataFrame, encoder: str) -> dict[Any, str]:
+    """Each class's description or else its name, if the rows are nearer their own than others'."""
+    present = {one for label in rows["label"] for one in each_label(label)}
+    classes = sorted({*present, *context.descriptions}, key=str)
+    described = {label: text for label, text in context.descriptions.items() if text.strip()}
+    named = {label: label_name(label) for label in classes if any(map(str.isalpha, str(label)))}
+    phrases = dict(sorted((named | described).items(), key=lambda entry: str(entry[0])))
+    if not phrases or len(rows) < ENOUGH_TO_CHECK or len(present) < 2:
+        return phrases
+    scores = embed(rows["text"], encoder) @ phrase_vectors(phrases, classes, encoder).T
+    needed = min(NEEDED_AGREEMENT, len(rows) ** 0.5 / 2)
+    if agreement(scores, one_hot(rows["label"].tolist(), classes)) >= needed:
+        return phrases
+    what = "names and descriptions" if described else "names"
+    context.log.note(f"The class {what} were left out, as they do not predict the labelled rows.")
+    # A description is all that there is of a class with no rows.
+    return {label: text for label, text in described.items() if label not in present}
+
+
+def fitting_texts(
+    context: Context,
+    texts: Sequence[str],
+    rows: pd.DataFrame,
+    phrases: Mapping[Any, str],
+    encoder: str,
+) -> list[str]:
+    """The texts that are about as close to the labelled rows as those are to each other."""
+    rows = rows.drop_duplicates("text")
+    if not texts or len(rows) < ENOUGH_TO_CHECK:
+        if texts:
+            context.log.note("Too few rows are labelled to tell which texts fit no class.")
+        return list(texts)
+    vectors, gold = embed([*rows["text"], *texts], encoder), len(rows)
+    closeness = _closeness(vectors, gold)
+    fits = closeness[gold:] >= closeness[:gold].mean() - STRAY_DEVIATIONS * closeness[:gold].std()
+    # A class with no rows has only its phrase, to which its texts are as near as others' to theirs.
+    own = one_hot(rows["label"].tolist(), list(phrases)) > 0
+    if own.any() and (rowless := ~own.any(axis=0)).any():
+        likeness = vectors @ embed(phrases.values(), encoder).T
+        fits |= likeness[gold:, rowless].max(axis=1) >= np.quantile(likeness[:gold][own], 0.25)
+    if strays := np.count_nonzero(~fits):
+        context.log.rejected["fits no class"] += strays
+        context.log.note(f"Unlabelled texts left out as they fit no class: {strays:,}.")
+    return [text for text, fit in zip(texts, fits, strict=True) if fit]
+
+
+def _closeness(vectors: np.ndarray, gold: int) -> np.ndarray:
+    """Each text's cosine with the nearest of the first `gold`, plus its neighbours' mean of that.
+
+    Off-topic texts tend to come in clusters, so their neighbours give them away.
+    """
+    own = _nearest(vectors, np.arange(gold), _NEAREST_LABELLED)[1].mean(axis=1)
+    others = np.arange(0, len(vectors), len(vectors) // _COMPARED_WITH + 1)
+    neighbours, _ = _nearest(unit_rows(vectors - vectors.mean(axis=0)), others, _NEIGHBOURS)
+    return own + own[neighbours].mean(axis=1)
+
+
+def _nearest(vectors: np.ndarray, among: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the positions and cosines of the nearest rows `among` these, itself aside."""
+    places, cosines = [], []
+    for start in range(0, len(vectors), _TEXTS_AT_ONCE):
+        part = vectors[start : start + _TEXTS_AT_ONCE] @ vectors[among].T
+        part[np.arange(start, start + len(part))[:, None] == among] = -1
+        best = np.argpartition(-part, count - 1, axis=1)[:, :count]
+        places.append(among[best])
+        cosines.append(np.take_along_axis(part, best, axis=1))
+    return np.vstack(places), np.vstack(cosines)

@@ -1,0 +1,133 @@
+"""A chat model as writer and labeller, whose work counts only if labelled rows bear it out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from textaug_kit.languages import NAMES
+from textaug_kit.methods.auto.evidence import ENOUGH_TO_CHECK, lead
+from textaug_kit.methods.auto.teacher_rows import Material
+from textaug_kit.methods.base import Context
+from textaug_kit.methods.generation.accept import _whole_and_new as whole_and_new
+from textaug_kit.methods.generation.accept import pick_examples
+from textaug_kit.methods.labels import label_name
+from textaug_kit.methods.rewrites.chat_replies import announce, extract, room_for
+from textaug_kit.methods.rewrites.match_style import wording
+from textaug_kit.models.chat.local import ChatModel, Prompt
+from textaug_kit.models.encoder import unit_rows
+from textaug_kit.models.teacher import Teacher, one_hot
+from textaug_kit.seeds import random_stream
+
+WRITTEN, WRITTEN_WEIGHT = 96, 0.3
+SHOWN = 3  # examples of a class; at least half of its rows are kept back to check on
+CHECKED, RELABELLED = 40, 200  # texts that the labeller is tried on, and that it then labels
+NEEDED_LEAD = 1.0  # in standard errors
+_PER_PROMPT = 4
+_ANGLES = ("with new details", "in other words", "about another case", "in a different tone")
+_USUAL_TEXT = "A text of about this length suits most classes."
+
+
+def written_texts(context: Context, material: Material, chat: ChatModel) -> list[tuple[str, Any]]:
+    """New texts with their classes, if they improve the teacher on rows that no prompt showed."""
+    material, rng = replace(material, pool=[]), random_stream(context.seed, "writer")
+    rows, plain = material.rows, material.teach()
+    shown = {
+        label: pick_examples(own.tolist(), min(SHOWN, len(own) // 2), rng) if len(own) > 1 else []
+        for label, own in rows.groupby("label", sort=False)["text"]
+    }
+    examples = [text for own in shown.values() for text in own]
+    written = _write(context, material, plain, shown, examples or [_USUAL_TEXT], chat)
+    unseen = ~rows["text"].map(wording).isin([*map(wording, examples)]).to_numpy(bool)
+    if unseen.sum() < ENOUGH_TO_CHECK:
+        context.log.note("Too few rows are labelled to check the writer, so the teacher did.")
+        said = plain.predict(text for text, _ in written)
+        return [row for row, label in zip(written, said, strict=True) if row[1] == label]
+    truth = one_hot(rows["label"].tolist(), plain.classes)
+    before, after = (
+        np.square(teacher.left_out - truth).sum(axis=1)[unseen]
+        for teacher in (plain, material.teach(written=written))
+    )
+    if lead(before - after) >= NEEDED_LEAD:
+        return written
+    context.log.note(f"The {len(written):,} written texts were left out, as they did not help.")
+    return []
+
+
+def _write(
+    context: Context,
+    material: Material,
+    teacher: Teacher,
+    shown: dict[Any, list[str]],
+    examples: list[str],
+    chat: ChatModel,
+) -> list[tuple[str, Any]]:
+    """Asks for texts of each class, as against the class that the teacher finds most like it."""
+    directions = unit_rows(teacher.directions.T)
+    rivals = (directions @ directions.T - 2 * np.eye(len(directions))).argmax(axis=1)
+    labels, prompts = [], []
+    for label, rival in zip(teacher.classes, rivals, strict=True):
+        own, other = (_in_words(material, one) for one in (label, teacher.classes[rival]))
+        request = f'Write a text of the class "{own}", which nobody would take for "{other}"'
+        for at in range(ceil(WRITTEN / _PER_PROMPT / len(rivals))):
+            labels.append(label)
+            prompts.append(
+                Prompt(
+                    f"{request}, {_ANGLES[at % len(_ANGLES)]}.",
+                    system=f"Reply with the text alone, in {NAMES[context.language]}.",
+                    examples=[(f"{request}.", text) for text in shown.get(label, ())],
+                    n=_PER_PROMPT,
+                    max_tokens=room_for(examples),
+                    one_line=True,
+                    seed=at,
+                )
+            )
+    announce(chat, context, _PER_PROMPT * len(prompts))
+    real = [*material.rows["text"], *material.phrases.values()]
+    taken = dict.fromkeys(map(wording, real), "copies a training text")
+    replies = chat.reply(prompts, seed=context.seed, temperature=0.9)
+    return [
+        (text, label)
+        for label, own in zip(labels, replies, strict=True)
+        for text in whole_and_new(own, examples, taken, context.log.rejected)
+    ]
+
+
+def chat_labels(
+    context: Context, material: Material, teacher: Teacher, chat: ChatModel
+) -> dict[str, Any]:
+    """Classes for the texts that the teacher is least sure of, if the chat model does better."""
+    if len(material.rows) < ENOUGH_TO_CHECK:
+        return {}
+    names = [_in_words(material, label) for label in teacher.classes]
+    named = dict(zip(map(wording, names), teacher.classes, strict=True))
+    system = "\n".join(["Reply with the text's class alone. The classes are:", *names])
+
+    def ask(texts: Sequence[str]) -> list[Any]:
+        prompts = [
+            Prompt(f"Text: {text}\nClass:", system, max_tokens=room_for(names), one_line=True)
+            for text in texts
+        ]
+        announce(chat, context, len(prompts))
+        replies = chat.reply(prompts, seed=context.seed, temperature=0)
+        return [named.get(wording(extract(own[0].text))) if own else None for own in replies]
+
+    guesses, sureness = teacher.decide(teacher.left_out)
+    hard = np.argsort(sureness, kind="stable")[:CHECKED]
+    gold, said = material.rows["label"].iloc[hard], ask(material.rows["text"].iloc[hard].tolist())
+    wins = [
+        int(new == right) - int(guesses[at] == right)
+        for at, new, right in zip(hard, said, gold, strict=True)
+    ]
+    if lead(wins) < NEEDED_LEAD:
+        context.log.note("The chat model labelled nothing, as it did not beat the teacher.")
+        return {}
+    _, sureness = teacher.decide(teacher.predict_proba(material.pool))
+    texts = [material.pool[at] for at in np.argsort(sureness, kind="stable")[:RELABELLED]]
+    return {text: label for text, label in zip(texts, ask(texts), strict=True) if label is not None}
+
+
+def _in_words(material: Material, label: Any) -> str:
+    return material.phrases.get(label, label_name(label))
