@@ -97,7 +97,7 @@ def in_words(summary: dict[str, Any]) -> str:
         parts.append(f"Shortfall: {summary['shortfall']:,} fewer than asked for.")
         if summary["untouched"]:
             parts.append(f"It had no variant to offer for {summary['untouched']:,} of the texts.")
-        if summary["foreign"]:
+        if summary.get("foreign"):
             language = NAMES[summary["language"]]
             parts.append(f"Texts left alone for not being in {language}: {summary['foreign']:,}.")
         if summary["rejected"]:
