@@ -42,8 +42,11 @@ UNLABELLED = [
     "I love my new mirror.",
     "A lovely, quick service.",
 ]
-# Methods that may reject all that they write from these eight rows, each with the reason.
-MAY_MAKE_NO_ROWS = {}
+# The methods that may make no row from these eight, and what their summary must then say.
+MAY_MAKE_NO_ROWS = {
+    "auto": "chose nothing",  # No recipe need beat the baseline on so few rows.
+    "question_paraphrase": "Candidates rejected",  # The small models garble the one question.
+}
 PROTECT = ["credit card"]
 MODEL_PIECES = re.compile(
     r"##|\[MASK]|\[UNK]|\[SEP]|</?s>|<mask>|<unk>|<pad>|<\|\w+\|>|<extra_id|▁|Ġ"
@@ -122,7 +125,7 @@ def test_entry_is_complete(name):
 def test_rows_are_well_formed(name):
     method, made = CATALOGUE[name], first_run(name)
     table = table_for(method)
-    assert len(made) or (name in MAY_MAKE_NO_ROWS and made.attrs["summary"]["rejected"])
+    assert len(made) or (name in MAY_MAKE_NO_ROWS and MAY_MAKE_NO_ROWS[name] in tk.summarise(made))
     assert {*table.columns, "source_id", "method", "edits", "weight"} <= set(made.columns)
     assert made["weight"].between(0, 1, inclusive="right").all()
     assert not made["text"].str.contains(MODEL_PIECES).any()

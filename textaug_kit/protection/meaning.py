@@ -58,11 +58,11 @@ def meaning_change(
 ) -> str | None:
     """Why a rewritten text no longer says what its source did, or None if nothing shows that.
 
-    >>> [meaning_change("Not 5 kg", text) for text in ("5 kg? Never", "5 kg", "Not 5 g")]
+    >>> [meaning_change("Not 5 kg", text) for text in ("5 kg? Not", "5 kg", "Not 5 g")]
     [None, 'changed a negation', 'lost protected text']
     """
     old, new = guard_texts([source, text], language)
-    if len(NEGATION.findall(old.tags)) != len(NEGATION.findall(new.tags)):
+    if sorted(_parts(source, old, NEGATION)) != sorted(_parts(text, new, NEGATION)):
         return "changed a negation"
     numbers, new_numbers = _numbers(source, old), _numbers(text, new)
     literals, squeezed = _literals(source, old), _squeeze(text)
