@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from textaug_kit.display.index import index_page
 
 import textaug_kit as tk
 from textaug_kit.datasets import task_of
