@@ -12,7 +12,7 @@ from textaug_kit.methods.augmenting import augment, rebalance
 from textaug_kit.methods.runner.filters import filtered
 from textaug_kit.methods.tables import combine, summarise
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # These need scikit-learn or matplotlib, which take seconds to import, so they load on first use.
 _ON_FIRST_USE = {

@@ -31,6 +31,7 @@ class TextAugmenter(BaseEstimator):
         rebalance: bool = False,
         protect: Protect = True,
         seed: int = 0,
+        language: str | None = None,
     ) -> None:
         self.method = method
         self.n = n
@@ -38,6 +39,7 @@ class TextAugmenter(BaseEstimator):
         self.rebalance = rebalance
         self.protect = protect
         self.seed = seed
+        self.language = language
 
     def fit(self, X: Any, y: Any) -> "TextAugmenter":
         self.fit_resample(X, y)
@@ -53,6 +55,7 @@ class TextAugmenter(BaseEstimator):
         data = pd.DataFrame({"text": texts.ravel(), "label": labels})
         method = with_strength(self.method, self.strength)
         options: dict[str, Any] = {"seed": self.seed, "protect": self.protect, "quiet": True}
+        options["language"] = self.language
         more = (
             rebalance(data, method, **options)
             if self.rebalance

@@ -22,6 +22,7 @@ class Task:
     member: str = "row"  # what a group's size is counted in
     fast_learner: str = "tfidf"
     methods: tuple[str, ...] = ("eda", "synonym", "aeda", "keyboard")  # that need no model
+    teaching: str = "auto"  # the method that uses unlabelled texts or descriptions, if one does
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -50,6 +51,7 @@ TASKS = {
             member="mention",
             fast_learner="crf",
             methods=(*Task.methods, "mention_replacement"),
+            teaching="pseudo_mentions",
         ),
         Task(
             "questions",
@@ -58,6 +60,7 @@ TASKS = {
             target="answers",
             answer="set of answers",
             fast_learner="overlap",
+            teaching="",
         ),
     )
 }

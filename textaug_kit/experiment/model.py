@@ -175,8 +175,10 @@ def train(
     context = replace(context, descriptions=described)
     design = complete(design, task, context.language)
     arm = Arm("none", as_learner(learner, task, context.language))
-    if method not in (None, "none") or (method is None and (described or context.unlabelled)):
-        arm = arm_for("", as_method(method or "auto"), arm.learner, context.language)
+    if method is None and (described or context.unlabelled):
+        method = TASKS[task].teaching
+    if method and method != "none":
+        arm = arm_for("", as_method(method), arm.learner, context.language)
     predictor, _, made = fit_arm(replace(arm, balance=balance), context, design)
     card = {
         "task": task,

@@ -161,10 +161,11 @@ def _plan_methods(
     if named := as_list(scope.methods):
         return [plan(named, repeats_at)]
     rules = list(TASKS[data.task].methods)
-    taught = ["auto"] * (data.task in CATALOGUE["auto"].tasks and not scope.quick)
-    taught += ["pseudo_label"] * (
-        bool(data.unlabelled) and data.task in CATALOGUE["pseudo_label"].tasks and not scope.quick
-    )
+    teaching = CATALOGUE.get(TASKS[data.task].teaching)
+    usable = teaching and (data.unlabelled or "unlabelled" not in teaching.needs)
+    taught = [teaching.name] if teaching and usable and not scope.quick else []
+    if scope.quick and (data.unlabelled or any(data.descriptions.values())):
+        notes.append("A quick report makes no use of unlabelled texts or descriptions.")
     if not learner.model:
         return [plan([*rules, *taught], repeats_at)]
     # An encoder must read every variant, so one rewording method runs, on as many rows as fit.
