@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 import textaug_kit as tk
 from textaug_kit.languages import as_language, detect_language, is_foreign
+from textaug_kit.methods.augmenting import make_context
 
 REQUESTS = {
     "en": "Where is my parcel?",
@@ -67,3 +70,13 @@ def test_english_methods_stand_back_and_say_why(text):
 def test_a_named_language_is_used():
     assert tk.augment("big hat", "synonym", language="de").empty
     assert len(tk.augment("big hat", "synonym"))
+
+
+def test_a_model_of_the_users_own_may_write_another_language():
+    built = []
+    entry = replace(tk.method("paraphrase"), build=lambda *_, model: built.append(model))
+    context = make_context([REQUESTS["de"]], seed=0)
+    entry.fit(context)
+    assert not built and "name a model" in context.log.notes[0]
+    entry.with_settings(model="german-writer").fit(context)
+    assert built == ["german-writer"]

@@ -65,13 +65,16 @@ class Method:
 
     def fit(self, context: Context) -> Any:
         """The proposer or maker for this training data."""
+        # A method that only has a model write is as English as that model.
+        takes_model = self.kind in ("rewrite", "generate") and "model" in self.defaults
+        needs_english = "English" in self.needs and not (takes_model and self.settings.get("model"))
         if self.settings.get("strength") == 0 and not self.copies:
             reason = "At strength 0 nothing changes."
-        elif "English" in self.needs and context.language != ENGLISH:
+        elif needs_english and context.language != ENGLISH:
             reason = (
                 f"The method {self.name!r} works only on English, and the texts are in "
                 f"{NAMES[context.language]}. If they are not, set the language."
-            )
+            ) + " Or name a model that knows it." * takes_model
             if self.kind == "train":
                 raise InputError(reason)
         else:
