@@ -269,7 +269,12 @@ def test_the_tables_language_is_the_source_language(script):
 @pytest.mark.models
 def test_the_t5_pair_stands_in_for_marian_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(translation, "MARIAN", str(tmp_path / "absent"))
-    texts = ["The sign says 猫 today", "i would like to buy a cheap ticket", "?!", "明日は雨です"]
+    texts = [
+        "The big sign says 猫 today",
+        "i would like to buy a cheap ticket",
+        "?!",
+        "明日は雨です",
+    ]
     new = run(texts, 2, pivots="de,fr", similarity=0.8)
     assert set(new["source_id"]) == {0, 1}
     assert all("猫" in text for text in new["text"][new["source_id"] == 0])
