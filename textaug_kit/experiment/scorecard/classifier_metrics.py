@@ -26,12 +26,10 @@ LEAST_KAPPA = 0.15
 WORDS_AT_ONCE = 64
 
 
-class Candidate:
+class Entrant:
     """The models trained on the originals and one method's rows, each fitted when first needed."""
 
-    def __init__(
-        self, bench: Bench, rows: pd.DataFrame, baseline: "Candidate | None" = None
-    ) -> None:
+    def __init__(self, bench: Bench, rows: pd.DataFrame, baseline: "Entrant | None" = None) -> None:
         self.bench, self.rows, self.baseline = bench, rows, baseline or self
         self.training = bench.training_table(rows if baseline else rows.iloc[:0])
         self._importances: dict[int, np.ndarray] = {}
@@ -129,55 +127,55 @@ def _of_label_sets(labels: Iterable[Any], said: np.ndarray, classes: list[Any]) 
     }
 
 
-def _prediction(candidate: Candidate) -> Found:
-    parts = list(candidate.trials(candidate.bench.held_out))
+def _prediction(entrant: Entrant) -> Found:
+    parts = list(entrant.trials(entrant.bench.held_out))
     labels = [label for _, rows in parts for label in rows["label"]]
     scores = np.concatenate([model(rows["text"].tolist()) for model, rows in parts])
-    if candidate.bench.multilabel:
-        values = _of_label_sets(labels, scores, candidate.bench.classes)
+    if entrant.bench.multilabel:
+        values = _of_label_sets(labels, scores, entrant.bench.classes)
         return {name: (value, len(labels)) for name, value in values.items()}
-    predicted, present = candidate.guess(scores), sorted(set(labels), key=str)
+    predicted, present = entrant.guess(scores), sorted(set(labels), key=str)
     values = {name: getattr(metrics, name)(labels, predicted) for name in _OF_LABELS}
     values |= {name: getattr(metrics, name)(labels, predicted, present) for name in _OF_CLASSES}
     values |= {
-        name: getattr(metrics, name)(labels, scores, candidate.bench.classes) for name in _OF_SCORES
+        name: getattr(metrics, name)(labels, scores, entrant.bench.classes) for name in _OF_SCORES
     }
     return {name: (value, len(labels)) for name, value in values.items()}
 
 
-def _f1_deviation(candidate: Candidate) -> Found:
-    held_out, models = candidate.bench.held_out, candidate.fold_models
+def _f1_deviation(entrant: Entrant) -> Found:
+    held_out, models = entrant.bench.held_out, entrant.fold_models
     parts = (
         [(m, held_out) for m in models]
-        if candidate.bench.has_test
-        else candidate.by_fold(held_out, models)
+        if entrant.bench.has_test
+        else entrant.by_fold(held_out, models)
     )
     scores = []
     for model, rows in parts:
         labels, said = rows["label"], model(rows["text"].tolist())
-        if candidate.bench.multilabel:
-            scores.append(_of_label_sets(labels, said, candidate.bench.classes)["macro_f1"])
+        if entrant.bench.multilabel:
+            scores.append(_of_label_sets(labels, said, entrant.bench.classes)["macro_f1"])
         else:
-            scores.append(metrics.macro_f1(labels, candidate.guess(said), labels.unique().tolist()))
+            scores.append(metrics.macro_f1(labels, entrant.guess(said), labels.unique().tolist()))
     return {"f1_deviation": (metrics.f1_deviation(scores), len(held_out))}
 
 
-def _ctf_gap(candidate: Candidate) -> Found:
-    rows = candidate.bench.with_identity_terms
+def _ctf_gap(entrant: Entrant) -> Found:
+    rows = entrant.bench.with_identity_terms
     if rows.empty:
         return {"ctf_gap": (Undefined("no held-out text has an identity term"), 0)}
     total = sum(
-        len(part) * metrics.ctf_gap(part["text"], model, candidate.bench.classes)
-        for model, part in candidate.trials(rows)
+        len(part) * metrics.ctf_gap(part["text"], model, entrant.bench.classes)
+        for model, part in entrant.trials(rows)
     )
     return {"ctf_gap": (total / len(rows), len(rows))}
 
 
-def _attack(candidate: Candidate) -> Found:
-    bench = candidate.bench
+def _attack(entrant: Entrant) -> Found:
+    bench = entrant.bench
     attacks = [
         found
-        for model, rows in candidate.trials(shuffled(bench.held_out, bench.seed).head(bench.sample))
+        for model, rows in entrant.trials(shuffled(bench.held_out, bench.seed).head(bench.sample))
         for found in metrics.attack(
             rows["text"], rows["label"], model, bench.classes, max_words=WORDS_AT_ONCE
         )
@@ -198,16 +196,16 @@ def _attack(candidate: Candidate) -> Found:
     return dict(zip(OF_ATTACKS, values, strict=True))
 
 
-def _judged(candidate: Candidate) -> Found:
+def _judged(entrant: Entrant) -> Found:
     """Each row before the judge whose training left out its source."""
-    if (reason := candidate.baseline.judge_at_chance) is not None:
+    if (reason := entrant.baseline.judge_at_chance) is not None:
         return dict.fromkeys(_OF_JUDGES, (reason, 0))
     after: list[float] = []
     before: list[float] = []
-    for judge, rows in candidate.by_fold(_labelled(candidate.rows), candidate.judges):
-        after += map(_agreement, rows["label"], candidate.guess(judge(rows["text"].tolist())))
+    for judge, rows in entrant.by_fold(_labelled(entrant.rows), entrant.judges):
+        after += map(_agreement, rows["label"], entrant.guess(judge(rows["text"].tolist())))
         before += map(
-            _agreement, rows["source_label"], candidate.guess(judge(rows["source"].tolist()))
+            _agreement, rows["source_label"], entrant.guess(judge(rows["source"].tolist()))
         )
     known = [right for right, was_right in zip(after, before, strict=True) if was_right == 1]
     return {
@@ -217,21 +215,21 @@ def _judged(candidate: Candidate) -> Found:
     }
 
 
-def _diversity(candidate: Candidate) -> Found:
-    table = candidate.training
+def _diversity(entrant: Entrant) -> Found:
+    table = entrant.training
     mixes = zip(table["soft_label"], table["label"], strict=True)
     targets = [mix if isinstance(mix, dict) else {label: 1.0} for mix, label in mixes]
     loss = metrics.diversity(
-        table["text"], targets, candidate.full_model, candidate.bench.classes, table["weight"]
+        table["text"], targets, entrant.full_model, entrant.bench.classes, table["weight"]
     )
     return {"diversity": (loss, len(table))}
 
 
-def _edited_importance(candidate: Candidate) -> Found:
-    bench = candidate.bench
-    rows = _labelled(candidate.rows)
+def _edited_importance(entrant: Entrant) -> Found:
+    bench = entrant.bench
+    rows = _labelled(entrant.rows)
     rows = rows[rows["pair"].isin(spread(rows, bench.seed)["pair"].head(bench.sample))]
-    importances = rows["pair"].map(candidate.importances(rows).__getitem__)
+    importances = rows["pair"].map(entrant.importances(rows).__getitem__)
     shares = list(map(metrics.edited_importance, rows["source"], rows["edits"], importances))
     return {"edited_importance": (mean(shares, "no labelled source has words"), len(shares))}
 
@@ -241,17 +239,17 @@ def _labelled(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 class Examination(NamedTuple):
-    """Metrics that are computed together from one candidate's models."""
+    """Metrics that are computed together from one entrant's models."""
 
     names: tuple[str, ...]
-    compute: Callable[[Candidate], Found]
+    compute: Callable[[Entrant], Found]
     paired: bool = False
     takes_label_sets: bool = False
 
-    def of(self, candidate: Candidate) -> Found:
-        if candidate.bench.multilabel and not self.takes_label_sets:
+    def of(self, entrant: Entrant) -> Found:
+        if entrant.bench.multilabel and not self.takes_label_sets:
             return dict.fromkeys(self.names, (NEEDS_ONE_LABEL, 0))
-        return self.compute(candidate)
+        return self.compute(entrant)
 
 
 _UNLABELLED = "no new row has a label and a labelled source"

@@ -12,7 +12,7 @@ from textaug_kit.experiment.rating.store import FilePath
 from textaug_kit.experiment.scorecard.classifier_metrics import (
     EXAMINATIONS,
     OF_ATTACKS,
-    Candidate,
+    Entrant,
     Found,
 )
 from textaug_kit.experiment.scorecard.folds import make_bench
@@ -191,17 +191,17 @@ def _of_classifiers(
     if isinstance(bench, Undefined):
         yield from (_undefined(method, every, bench) for method in methods)
         return
-    baseline = Candidate(bench, originals)
+    baseline = Entrant(bench, originals)
     of_originals = [exam.of(baseline) for exam in chosen]
     for method, rows in methods.items():
         if rows.empty:
             yield _undefined(method, every, _NO_ROWS)
             continue
-        candidate = Candidate(bench, rows, baseline)
+        entrant = Entrant(bench, rows, baseline)
         for exam, original in zip(chosen, of_originals, strict=True):
             # Another tool's rows are held out with the source that was guessed for them.
             guessed = _pairing(rows, exam.paired or not bench.has_test)
-            yield _Result(method, exam.of(candidate), original, guessed + bench.notes)
+            yield _Result(method, exam.of(entrant), original, guessed + bench.notes)
 
 
 def _undefined(method: str, names: Iterable[str], reason: Undefined) -> _Result:
