@@ -112,10 +112,16 @@ def fit_teacher(
         duals, scores = _ridge(kernel[:known, :known])(targets)
         likeness = dense @ prior
         logits = sharpness * (np.vstack([scores, kernel[known:, :known] @ duals]) + likeness)
-        shift = _thresholds(truth, logits[:gold], sharpness) if multilabel else np.log(shares)
+        # With fewer rows, one that is left out tells little: its class may have no other.
+        is_telling = gold >= 2 * len(classes)
+        if multilabel:
+            shift = _thresholds(truth, logits[:gold], sharpness)
+        else:
+            shift = _shift_to(shares, logits[:gold]) if is_telling else np.log(shares)
         left_out, logits = squash(logits[:gold] + shift), logits[known:]
         if len(unlabelled) and not multilabel:
-            expected = _pool_shares(shares, truth, left_out, _softmax(logits + shift))
+            guesses = _softmax(logits + shift)
+            expected = _pool_shares(shares, truth, left_out, guesses) if is_telling else shares
             shift, solve = _shift_to(expected, logits), _ridge(kernel)
             for _ in range(rounds):
                 duals, scores = solve(np.vstack([targets, _softmax(logits + shift) - shares]))
@@ -183,8 +189,6 @@ def _pool_shares(
     shares: np.ndarray, truth: np.ndarray, here: np.ndarray, there: np.ndarray
 ) -> np.ndarray:
     """The pool's class shares: the labelled rows', moved as far as guesses `there` warrant."""
-    if len(truth) < 2 * len(shares):  # Too few rows to learn how the classes are confused.
-        return shares
     # Each class's mean guess, as a column. A class with no rows is taken to be recognised.
     confusion = (here.T @ truth + 0.1 * np.eye(len(shares))) / (truth.sum(axis=0) + 0.1)
     noise = (here - truth @ confusion.T).var(axis=0).mean() / len(here)

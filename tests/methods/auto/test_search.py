@@ -114,7 +114,7 @@ def test_rows_with_several_labels():
 
     pool = mixed(90, 5)
     more = made("auto", mixed(60, 0), unlabelled=pool["text"])
-    assert origins(more) == {"name", "pseudo_label", "class_word"}
+    assert origins(more) == {"name", "pseudo_label"}
     assert all(isinstance(label, tuple) for label in more["label"])
     both = more.merge(pool, on="text")
     assert len(both) > 80 and (both["label_x"] == both["label_y"]).mean() > 0.9

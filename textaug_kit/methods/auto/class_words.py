@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from textaug_kit.errors import check_count, check_share
+from textaug_kit.learners.catalogue import Learner
 from textaug_kit.methods.auto.teacher_rows import Material, gather
 from textaug_kit.methods.base import Context, Maker, NewRow
 from textaug_kit.methods.catalogue import register
@@ -20,8 +21,8 @@ from textaug_kit.models.teacher import Teacher
 from textaug_kit.words import STOP_WORDS, text_key
 
 VOCABULARY = 8_000
-WORDS, WORDS_FOR_AN_ENCODER, LEAST_A_CLASS = 2_000, 300, 10
-WORD_WEIGHT = 0.06
+LEAST_A_CLASS = 10
+WORD_WEIGHT = 0.02
 # Obscenities and slurs, which a class such as "anger" would otherwise draw into the user's file.
 _COARSE = frozenset(
     """
@@ -30,6 +31,11 @@ _COARSE = frozenset(
     queer retard retarded shit shitty slut tit tramp twat whore
     """.split()
 )
+
+
+def usual_words(learner: Learner) -> int:
+    """TF-IDF knows only the words that it is shown; an encoder needs just a few examples."""
+    return 300 if learner.model else 3_000
 
 
 @register(
@@ -49,9 +55,8 @@ def class_words(
 ) -> Maker:
     """Adds, as one-word rows, the words that a teacher ties most to each class."""
     check_share(weight=weight)
-    # TF-IDF knows only the words that it is shown; an encoder needs just a few examples.
-    usual = WORDS_FOR_AN_ENCODER if student_for(context, learner).model else WORDS
-    check_count("words", total := usual if words is None else words)
+    total = usual_words(student_for(context, learner)) if words is None else words
+    check_count("words", total)
     material = gather(context, "class_words", teacher)
     model = context.log.teacher = material.teach()
 

@@ -14,7 +14,7 @@ from textaug_kit.errors import InputError
 from textaug_kit.languages import ENGLISH
 from textaug_kit.learners.catalogue import Learner
 from textaug_kit.learners.training import ENOUGH_VALIDATION_ROWS
-from textaug_kit.methods.auto.class_words import WORDS, phrase_rows, word_rows
+from textaug_kit.methods.auto.class_words import phrase_rows, usual_words, word_rows
 from textaug_kit.methods.auto.evidence import ENOUGH_TO_CHECK, agreement, lead
 from textaug_kit.methods.auto.pseudo_labels import GUESS_WEIGHT, silver_rows
 from textaug_kit.methods.auto.teacher_rows import Material, encoder_for, gather, surest_rows
@@ -118,20 +118,21 @@ def _sources(
         labelled = chat_labels(context, material, teacher, chat)
     yield "chat_label", [_row(text, label, GUESS_WEIGHT) for text, label in labelled.items()]
 
-    paired = "text_pair" in context.training
-    # An encoder knows the vocabulary already, and the kit's word lists are English.
-    lacks_words = not student.model and context.language == ENGLISH and not paired
-    if not (paired or lacks_words or material.pool):
+    task = task_of(context.training)
+    # The teacher's own encoder knows the vocabulary already, and the kit's word lists are English.
+    is_plain = task == "classification" and context.language == ENGLISH
+    lacks_words = is_plain and student.model != material.encoder
+    if not (task == "pairs" or lacks_words or material.pool):
         return
     choice = choose(material, teacher, student, context.seed)
     context.log.note(choice.note)
-    if choice.trusted and paired:
+    if choice.trusted and task == "pairs":
         yield "silver_pair", silver_rows(context, teacher, wanted)
     elif choice.trusted:
         drafts = [{"text": text} for text in material.pool if text not in labelled]
         yield "pseudo_label", surest_rows(context, teacher, drafts, 1.0, GUESS_WEIGHT)
         if lacks_words and _in_time(context, deadline):
-            yield "class_word", word_rows(material, teacher, WORDS)
+            yield "class_word", word_rows(material, teacher, usual_words(student))
 
 
 def _row(text: str, label: Any, weight: float) -> NewRow:

@@ -26,21 +26,24 @@ SHOWN = 3  # examples of a class; at least half of its rows are kept back to che
 CHECKED, RELABELLED = 40, 200  # texts that the labeller is tried on, and that it then labels
 NEEDED_LEAD = 1.0  # in standard errors
 _PER_PROMPT = 4
+_STYLES = 20  # real texts whose length and punctuation the written ones must follow
 _ANGLES = ("with new details", "in other words", "about another case", "in a different tone")
-_USUAL_TEXT = "A text of about this length suits most classes."
+_USUAL_TEXT = "With no real text to go by, a written one may be up to twice as long as this."
 
 
 def written_texts(context: Context, material: Material, chat: ChatModel) -> list[tuple[str, Any]]:
     """New texts with their classes, if they improve the teacher on rows that no prompt showed."""
-    material, rng = replace(material, pool=[]), random_stream(context.seed, "writer")
-    rows, plain = material.rows, material.teach()
+    rows, rng = material.rows, random_stream(context.seed, "writer")
+    real = rows["text"].tolist() or material.pool or [*material.phrases.values(), _USUAL_TEXT]
+    material = replace(material, pool=[])
+    plain = material.teach()
     shown = {
         label: pick_examples(own.tolist(), min(SHOWN, len(own) // 2), rng) if len(own) > 1 else []
         for label, own in rows.groupby("label", sort=False)["text"]
     }
-    examples = [text for own in shown.values() for text in own]
-    written = _write(context, material, plain, shown, examples or [_USUAL_TEXT], chat)
-    unseen = ~rows["text"].map(wording).isin([*map(wording, examples)]).to_numpy(bool)
+    written = _write(context, material, plain, shown, pick_examples(real, _STYLES, rng), chat)
+    seen = [wording(text) for own in shown.values() for text in own]
+    unseen = ~rows["text"].map(wording).isin(seen).to_numpy(bool)
     if unseen.sum() < ENOUGH_TO_CHECK:
         context.log.note("Too few rows are labelled to check the writer, so the teacher did.")
         said = plain.predict(text for text, _ in written)
@@ -61,7 +64,7 @@ def _write(
     material: Material,
     teacher: Teacher,
     shown: dict[Any, list[str]],
-    examples: list[str],
+    styles: list[str],
     chat: ChatModel,
 ) -> list[tuple[str, Any]]:
     """Asks for texts of each class, as against the class that the teacher finds most like it."""
@@ -79,7 +82,7 @@ def _write(
                     system=f"Reply with the text alone, in {NAMES[context.language]}.",
                     examples=[(f"{request}.", text) for text in shown.get(label, ())],
                     n=_PER_PROMPT,
-                    max_tokens=room_for(examples),
+                    max_tokens=room_for(styles),
                     one_line=True,
                     seed=at,
                 )
@@ -91,7 +94,7 @@ def _write(
     return [
         (text, label)
         for label, own in zip(labels, replies, strict=True)
-        for text in whole_and_new(own, examples, taken, context.log.rejected)
+        for text in whole_and_new(own, styles, taken, context.log.rejected)
     ]
 
 
