@@ -211,3 +211,13 @@ def test_strong_takes_odd_texts(questions):
     asked = pd.DataFrame({"text": ["Oban", "Ely", ""], "question": ["", "Where", "Who?"]})
     found, chances = overlap(questions.head(4), Training(model=SMALL)).answer(asked)
     assert found == [[(0, 4)], [(0, 3)], []] and np.allclose(chances, 1)
+
+
+def test_pseudo_mentions_marks_each_new_text_once_at_a_low_weight():
+    data = pd.DataFrame({"text": ["to Oban", "to bed"], "spans": [[tk.Span(3, 7, "town")], []]})
+    pool = ["back to Oban", "to Oban", "back to Oban", " ", "off to bed"]
+    made = tk.augment(data, tk.method("pseudo_mentions", teacher="crf"), unlabelled=pool)
+    assert made["text"].tolist() == ["back to Oban", "off to bed"]
+    assert made["spans"].tolist() == [[(8, 12, "town")], []]
+    assert made["source_id"].isna().all() and (made["weight"] == 0.3).all()
+    assert crf(tk.combine(data, made), Training()).predict(["by Oban"]) == [[(3, 7, "town")]]
