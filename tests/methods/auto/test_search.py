@@ -68,6 +68,12 @@ def test_numbers_and_misleading_names_are_no_rows(relabel):
     assert origins(more) == {"class_word"}
 
 
+def test_descriptions_find_numbered_classes_and_may_be_blank():
+    numbered = TRAIN.assign(label=TRAIN["label"].map(TOPICS.index))
+    more = made("auto:learner=strong", numbered, descriptions={"0": "fruit", 1: "tool", 2: None})
+    assert more[["text", "label"]].to_numpy().tolist() == [["fruit", 0], ["tool", 1]]
+
+
 def test_codes_do_no_harm():
     model = tk.train(TRAIN.assign(label=TRAIN["label"].map(CODES)), method="auto")
     assert model.predict(TEST["text"]) == TEST["label"].map(CODES).tolist()
@@ -77,6 +83,7 @@ def test_a_described_class_needs_no_rows_and_its_texts_are_no_strays():
     texts = rows(20, 4, [STRANGE])["text"].tolist()
     more = made("auto:learner=strong", unlabelled=[*POOL, *texts], descriptions={STRANGE: STRANGE})
     assert is_right(more) and more["text"].isin(texts).sum() >= 10
+    assert "no labelled rows: 'planet'." in tk.summarise(more)
 
 
 def test_a_class_that_the_sample_lacks_is_learnt_from_its_name():

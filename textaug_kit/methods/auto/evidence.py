@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from textaug_kit.datasets.cells import cell_text
 from textaug_kit.methods.base import Context
 from textaug_kit.methods.labels import label_name
 from textaug_kit.models.encoder import embed, unit_rows
@@ -37,8 +38,10 @@ def lead(differences: Any) -> float:
 def class_phrases(context: Context, rows: pd.DataFrame, encoder: str) -> dict[Any, str]:
     """Each class's description or else its name, if the rows are nearer their own than others'."""
     present = {one for label in rows["label"] for one in each_label(label)}
-    classes = sorted({*present, *context.descriptions}, key=str)
-    described = {label: text for label, text in context.descriptions.items() if text.strip()}
+    spelt = {str(label): label for label in present}  # A JSON file's keys are all strings.
+    given = {spelt.get(str(label), label): text for label, text in context.descriptions.items()}
+    classes = sorted({*present, *given}, key=str)
+    described = {label: text for label in given if (text := cell_text(given[label])).strip()}
     named = {label: label_name(label) for label in classes if any(map(str.isalpha, str(label)))}
     phrases = dict(sorted((named | described).items(), key=lambda entry: str(entry[0])))
     if not phrases or len(rows) < ENOUGH_TO_CHECK or len(present) < 2:
@@ -74,7 +77,7 @@ def fitting_texts(
     if own.any() and (rowless := ~own.any(axis=0)).any():
         likeness = vectors @ embed(phrases.values(), encoder).T
         fits |= likeness[gold:, rowless].max(axis=1) >= np.quantile(likeness[:gold][own], 0.25)
-    if strays := np.count_nonzero(~fits):
+    if strays := int((~fits).sum()):
         context.log.rejected["fits no class"] += strays
         context.log.note(f"Unlabelled texts left out as they fit no class: {strays:,}.")
     return [text for text, fit in zip(texts, fits, strict=True) if fit]

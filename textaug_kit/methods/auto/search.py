@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from textaug_kit.datasets.cells import listing
 from textaug_kit.datasets.tasks import LABELLED, task_of
 from textaug_kit.errors import InputError
 from textaug_kit.languages import ENGLISH
@@ -25,7 +26,7 @@ from textaug_kit.methods.rewrites.chat_replies import open_chat
 from textaug_kit.methods.runner.validation import fit_student, held_out_parts, student_for
 from textaug_kit.models.chat.local import ChatModel
 from textaug_kit.models.encoder import embed
-from textaug_kit.models.teacher import Teacher, one_hot
+from textaug_kit.models.teacher import Teacher, each_label, one_hot
 from textaug_kit.seeds import random_stream
 
 MAX_POOL = 5_000
@@ -109,7 +110,10 @@ def _sources(
     """Each kind of new row, after its origin."""
     written = written_texts(context, material, chat) if chat and _in_time(context, deadline) else []
     teacher = context.log.teacher = material.teach(written=written)
-    described = set(context.descriptions.values())
+    present = {one for label in material.rows["label"] for one in each_label(label)}
+    if present and (rowless := [str(label) for label in teacher.classes if label not in present]):
+        context.log.note(f"Classes with no labelled rows: {listing(rowless)}.")
+    described = set(map(str, context.descriptions.values()))
     for row in phrase_rows(material, teacher):
         yield "description" if row.text in described else "name", [row]
     yield "written", [_row(text, label, WRITTEN_WEIGHT) for text, label in written]

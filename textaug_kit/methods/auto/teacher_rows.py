@@ -38,8 +38,15 @@ class Material:
         # Evenly spaced texts, since a file may well be sorted.
         pool = self.pool[:: ceil(len(self.pool) / MAX_UNLABELLED) or 1]
         texts, labels = self.rows["text"].tolist(), self.rows["label"].tolist()
-        options = {"model": self.encoder, "phrases": self.phrases, "written": written}
-        return fit_teacher(texts, labels, pool, rounds=rounds, **options)
+        return fit_teacher(
+            texts,
+            labels,
+            pool,
+            model=self.encoder,
+            rounds=rounds,
+            phrases=self.phrases,
+            written=written,
+        )
 
 
 def encoder_for(context: Context, given: str | None) -> str:
