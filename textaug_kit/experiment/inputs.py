@@ -59,7 +59,7 @@ class Inputs(LoadOptions):
             one.split("=", 1) if "=" in one and not Path(one).exists() else (Path(one).stem, one)
             for one in given
         ]
-        named = dict(pairs)
+        named = {pair[0]: pair[1] for pair in pairs}
         return named if len(named) == len(given) else {file: file for _, file in pairs}
 
     @cached_property

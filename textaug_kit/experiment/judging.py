@@ -50,7 +50,8 @@ def differences(
 def _judge_test(
     cells: Mapping[Cell, list[Outcome]], arms: Mapping[str, Arm], baseline: str, headline: str
 ) -> list[dict[str, Any]]:
-    rows, contested = {}, {}
+    rows: dict[Cell, dict[str, Any]] = {}
+    contested: dict[Cell, list[Difference]] = {}
     for (name, size), runs in cells.items():
         apart = NETWORK_CONTROL in arms and arms[name].learner is not arms[baseline].learner
         base = NETWORK_CONTROL if apart else baseline

@@ -89,7 +89,7 @@ def prepare(
     )
 
 
-def _count(notes: list[str], count: int, what: str) -> None:
+def _count(notes: list[str], count: Any, what: str) -> None:
     if count:
         notes.append(f"{what}: {count:,}.")
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from textaug_kit.learners.objectives import ManyLabels, OneLabel
-from textaug_kit.learners.training import Training, tuning_parts
+from textaug_kit.learners.training import Training, is_original, sources_of, tuning_parts
 from textaug_kit.models.features import Features
 from textaug_kit.models.linear import DEFAULT_C, Classifier, Head, Linear, document_weights
 from textaug_kit.models.pairs import for_pairs
@@ -32,6 +32,7 @@ class View:
 
 def fit_views(views: Sequence[View], table: pd.DataFrame, training: Training) -> Classifier:
     """Fits a model to each view, and adds their logits. The first view has what share is left."""
+    table = _without_copies(table)
     many = isinstance(table["label"].iloc[0], tuple)
     objective = (ManyLabels if many else OneLabel)(table, training)
     more = training.hook.texts if training.hook else ()
@@ -59,6 +60,18 @@ def fit_views(views: Sequence[View], table: pd.DataFrame, training: Training) ->
     return objective.model(Linear([encodings[at] for at in used], heads, many), settings)
 
 
+def _without_copies(table: pd.DataFrame) -> pd.DataFrame:
+    """A source's identical rows as one row of their total weight: the same model, fitted sooner."""
+    if is_original(table).all() or "soft_label" in table:
+        return table
+    keys = pd.factorize(
+        pd.Series([*zip(sources_of(table), table["text"], table["label"], strict=True)])
+    )[0]
+    first = np.unique(keys, return_index=True)[1]
+    weights = np.bincount(keys, table["weight"]).round(9)
+    return table.iloc[first].assign(weight=weights).reset_index(drop=True)
+
+
 def _tune(objective: Any, vectors: Any, parts: list[Any], options: list[Any]) -> tuple[Any, ...]:
     """The option with the least cross-entropy on held-out rows, its logits' scale, and a shift."""
     rows = np.concatenate([held_out for _, held_out in parts])
@@ -70,7 +83,7 @@ def _tune(objective: Any, vectors: Any, parts: list[Any], options: list[Any]) ->
         for at, c in {(at, c) for option in options for at, (c, _) in enumerate(option)}
     }
 
-    def calibrated(option: Any) -> tuple[np.ndarray, float, np.ndarray]:
+    def calibrated(option: Any) -> tuple[np.ndarray, float, Any]:
         logits = sum(share * held_out_logits[at, c] for at, (c, share) in enumerate(option))
         scales = SCALES if len(rows) >= _ENOUGH_TO_CALIBRATE else (1.0,)
         losses = {scale: objective.losses(scale * logits, rows) for scale in scales}

@@ -49,8 +49,8 @@ class OneLabel:
         code_of = {label: code for code, label in enumerate(self.targets.classes)}
         self.codes = np.array([code_of.get(label, 0) for label in table["label"]])
 
-    def fit(self, vectors: Any, keep: np.ndarray, c: float, **options: Any) -> Head:
-        fit, hook = partial(fit_logistic, c=c, **options), self.training.hook
+    def fit(self, vectors: Any, keep: np.ndarray, c: float, tolerance: float = 1e-4) -> Head:
+        fit, hook = partial(fit_logistic, c=c, tolerance=tolerance), self.training.hook
         targets = self.targets.where(keep)
         targets = targets.balanced() if self.training.balanced else targets
         on_linear = hook and hook.on_linear

@@ -52,20 +52,23 @@ def f1(tally: np.ndarray) -> np.ndarray:
     return 2 * hits / np.maximum(2 * hits + alarms + misses, 1)
 
 
-def _macro_recall(tally: np.ndarray, present: np.ndarray) -> np.ndarray:
-    hits, _, misses = np.moveaxis(tally[..., present, :], -1, 0)
-    return (hits / np.maximum(hits + misses, 1)).mean(axis=-1)
+def _recall(tally: np.ndarray) -> np.ndarray:
+    return tally[..., 0] / np.maximum(tally[..., 0] + tally[..., 2], 1)
+
+
+def _macro(by_class: np.ndarray, present: np.ndarray) -> np.ndarray:
+    return (by_class * present).sum(axis=-1) / np.maximum(present.sum(axis=-1), 1)
 
 
 SCORES: dict[str, Score] = {
     "micro_f1": lambda tally, present: f1(tally.sum(axis=-2)),
-    "macro_f1": lambda tally, present: f1(tally[..., present, :]).mean(axis=-1),
-    "macro_recall": _macro_recall,
+    "macro_f1": lambda tally, present: _macro(f1(tally), present),
+    "macro_recall": lambda tally, present: _macro(_recall(tally), present),
 }
 
 LABEL_SET_SCORES: dict[str, Score] = {
     **{
-        name: lambda tally, present, score=score: score(tally[..., :-1, :], present[:-1])  # type: ignore[misc]
+        name: lambda tally, present, score=score: score(tally[..., :-1, :], present[..., :-1])  # type: ignore[misc]
         for name, score in SCORES.items()
     },
     "jaccard": lambda tally, present: share(tally[..., -1, :]),
@@ -73,13 +76,13 @@ LABEL_SET_SCORES: dict[str, Score] = {
 
 
 def classes_present(total: np.ndarray) -> np.ndarray:
-    return total[:, 0] + total[:, 2] > 0
+    return total[..., 0] + total[..., 2] > 0
 
 
 def influences(tallies: np.ndarray, score: Score) -> np.ndarray:
     """Each unit's jackknife part in the score's error: their squares add up to its variance."""
     units, total = len(tallies), tallies.sum(axis=0)
-    present = classes_present(total)
     blocks = np.array_split(tallies, 1 + tallies.size // 3_000_000)
-    without = np.concatenate([score(total - block, present) for block in blocks])
+    rests = (total - block for block in blocks)
+    without = np.concatenate([score(rest, classes_present(rest)) for rest in rests])
     return (without.mean() - without) * np.sqrt((units - 1) / units)

@@ -111,11 +111,12 @@ def _on_augmentation(found: Findings) -> list[str]:
     for (verdict, size), names in by_outcome.items():
         where = "" if size == study.size else f" (tried on {size:,} rows)"
         opening = {
-            HELPS: "Also helps" if size == study.size else "Helps with fewer rows than yours",
-            HURTS: "Hurts, so avoid it",
+            HELPS: "Also helps:" if size == study.size else "Helps with fewer rows than yours:",
+            HURTS: "Hurts, so avoid it:",
             NO_EFFECT: "No gain was found from adding rows with",
-        }.get(verdict, verdict.capitalize())
-        sentences.append(f"{opening}{':' * (verdict != NO_EFFECT)} {', '.join(names)}{where}.")
+        }.get(verdict, f"{verdict.capitalize()}:")
+        listed = (" or " if verdict == NO_EFFECT else ", ").join(names)
+        sentences.append(f"{opening} {listed}{where}.")
     return sentences
 
 

@@ -108,8 +108,10 @@ def _curves(found: Findings, curves: pd.DataFrame) -> View:
     for marker, (name, rows) in zip(
         "xos", found.learners.groupby("learner", sort=False), strict=False
     ):
-        colour = {"color": "grey"} if name == "majority" else {}
-        (line,) = ax.plot(rows["size"], 100 * rows["score"], marker=marker, label=name, **colour)
+        colour = "grey" if name == "majority" else None
+        (line,) = ax.plot(
+            rows["size"], 100 * rows["score"], marker=marker, label=name, color=colour
+        )
         band = 100 * rows["low"], 100 * rows["high"]
         ax.fill_between(rows["size"], *band, color=line.get_color(), alpha=0.12, linewidth=0)
     ax.set(xscale="log", xlabel="Labelled training rows", ylabel=f"{score} (points)")

@@ -57,7 +57,8 @@ def curve_repeats(available: int, has_test: bool, sizes: list[int]) -> dict[int,
     smaller = [size for size in sizes if size < available]
     smaller = smaller or [size for size in (100, 500, 2_000) if 1.5 * size <= available]
     if len(smaller) < 2 and not sizes:
-        smaller = [size for size in (*(smaller or [available // 4]), available // 2) if size >= 10]
+        halves = (size // 2 for size in (*smaller, available, available // 2)[: 2 - len(smaller)])
+        smaller += [size for size in halves if size >= 10]
     fold_rows = available / (FOLDS - 1)
     at_top = 1 if has_test else min(FOLDS, max(1, round(_ENOUGH_TEST_ROWS / fold_rows)))
     return {size: FOLDS if size <= 500 else 2 for size in sorted(smaller)} | {available: at_top}

@@ -19,7 +19,7 @@ from textaug_kit.experiment.settings import Design, Execution, Scope, as_list, s
 from textaug_kit.experiment.splits import FOLDS, choose_sizes, splits_of
 from textaug_kit.experiment.study.budget import FULL, QUICK, Budget, curve_repeats, text_cost
 from textaug_kit.learners.catalogue import Learner, as_learner
-from textaug_kit.methods import CATALOGUE, Method
+from textaug_kit.methods import CATALOGUE
 from textaug_kit.methods.runner.combining import with_strength
 
 PARAMETERS = [one.name for record in (Inputs, Scope, Design, Execution) for one in fields(record)]
@@ -75,11 +75,6 @@ def plan_study(**settings: Any) -> Study:
     }
     learners = list(by_name.values())
     available = min(len(pool) for pool, _ in splits_of(data, FOLDS, design.seed))
-    curve = curve_repeats(available, bool(data.tests), as_list(design.sizes))
-    models = lay_out(data, [], replace(design, baseline=None, rebalance=False), curve)
-    arms = [Arm(name, learner) for name, learner in by_name.items()]
-    models = replace(models, arms=arms, design=replace(design, baseline="majority"))
-
     cap = given.get("max_size", budget.largest_size(data.training, len(data.classes)))
     sizes = list(choose_sizes(replace(design, max_size=cap), available, notes))
     sizes = sizes if design.sizes else sorted({sizes[0], sizes[-1]})
@@ -93,17 +88,23 @@ def plan_study(**settings: Any) -> Study:
         for learner in compared
         for plan in _plan_methods(data, learner, scope, design, repeats_at, budget, notes)
     ]
+    # Where methods are compared on all the rows, the learners share those runs and so their scores.
+    shared = [sum(trial.size == available for trial in plan.trials) for plan in plans]
+    curve = curve_repeats(available, bool(data.tests), as_list(design.sizes))
+    curve[available] = next(filter(None, shared), curve[available])
+    models = lay_out(data, [], replace(design, baseline=None, rebalance=False), curve)
+    arms = [Arm(name, learner) for name, learner in by_name.items()]
+    models = replace(models, arms=arms, design=replace(design, baseline="majority"))
+
     balancing, levelling = {}, None
     if uneven and not design.rebalance:
+        size = min(available, 4 * cap)
         balancing = {
-            repr(learner): _plan_balancing(data, learner, design, min(available, 4 * cap))
+            repr(learner): _plan_balancing(data, learner, design, size, max(2, curve[available]))
             for learner in compared
             if learner.linear
         }
-        rules = [arm.method for arm in plans[-1].arms if _is_rule(arm.method)][:2] or ["eda"]
-        asked = replace(design, learner="tfidf", rebalance=True, baseline=None)
-        size = min(available, cap, 100 if scope.quick else 300)
-        levelling = lay_out(data, rules, asked, {size: min(budget.side_repeats, design.repeats)})
+        levelling = _plan_levelling(plans[-1], min(available, 100), budget.side_repeats)
     return Study(
         given, inputs, scope, execution, found, table, models, plans, balancing, levelling, notes
     )
@@ -135,12 +136,6 @@ def _within(
             kind = "test" if at else "labelled"
             notes.append(f"To save time, it used {len(part):,} of the {len(whole):,} {kind} rows.")
     return table, tests
-
-
-def _is_rule(method: Method | None) -> bool:
-    return bool(
-        method and method.kind == "edit" and "model" not in method.needs and not method.copies
-    )
 
 
 def _plan_methods(
@@ -189,9 +184,19 @@ def _plan_methods(
     return plans
 
 
-def _plan_balancing(data: Prepared, learner: Learner, design: Design, size: int) -> Plan:
+def _plan_balancing(
+    data: Prepared, learner: Learner, design: Design, size: int, repeats: int
+) -> Plan:
     """Class weights against no balancing and a tuned threshold, none of which adds a row."""
     asked = replace(design, learner=repr(learner), rebalance=True, baseline=None)
-    planned = lay_out(data, [THRESHOLD], asked, {size: 2 if data.tests else FOLDS})
+    planned = lay_out(data, [THRESHOLD], asked, {size: repeats})
     kept = [arm for arm in planned.arms if arm.name in ("none", "class_weights", THRESHOLD)]
     return replace(planned, arms=kept)
+
+
+def _plan_levelling(methods: Plan, size: int, repeats: int) -> Plan:
+    """Levelling can take many times the rows, so only the first two rule-based methods do it."""
+    edits = (arm.method for arm in methods.arms if arm.method and arm.method.kind == "edit")
+    rules = [one for one in edits if "model" not in one.needs and not one.copies][:2]
+    asked = replace(methods.design, learner="tfidf", rebalance=True, baseline=None)
+    return lay_out(methods.data, rules or "eda", asked, {size: min(repeats, asked.repeats)})

@@ -25,7 +25,7 @@ from textaug_kit.experiment.study.planning import Study
 from textaug_kit.learners.catalogue import as_learner
 
 TABLES = ("runs", "verdicts", "metrics", "learners")
-SCORECARD_ROWS, SCORECARD_CHARACTERS = 100, 12_000
+SCORECARD_ROWS, SCORECARD_CHARACTERS = 60, 8_000
 DOUBTED_ROWS = 3_000
 
 
@@ -153,7 +153,9 @@ def _choose(
 
 
 def _train(study: Study, arm: Arm, plan: Plan) -> Model:
-    settings = vars(plan.design) | {"rebalance": plan.design.rebalance and bool(arm.method)}
+    settings: dict[str, Any] = vars(plan.design) | {
+        "rebalance": plan.design.rebalance and bool(arm.method)
+    }
     del settings["learner"]
     table, extras = study.table, study.inputs.extras
     return train(
@@ -199,7 +201,7 @@ def _scorecard(study: Study, plan: Plan, result: Comparison) -> tuple[pd.DataFra
         others if len(others) else examples,
         sample,
         test=test,
-        judge_data=FULL.sample(plan.data.training, 2_000, 10 * SCORECARD_CHARACTERS),
+        judge_data=FULL.sample(plan.data.training, 2_000, 15 * SCORECARD_CHARACTERS),
         models=not study.scope.quick,
         ratings=study.inputs.ratings,
         language=plan.data.language,
