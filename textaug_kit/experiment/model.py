@@ -27,6 +27,7 @@ from textaug_kit.experiment.preparing import (
     usable_rows,
 )
 from textaug_kit.experiment.settings import Design, share_out
+from textaug_kit.languages import detect_language
 from textaug_kit.learners.catalogue import as_learner
 from textaug_kit.learners.training import BALANCES, is_original
 from textaug_kit.methods import MethodLike, as_method
@@ -171,8 +172,12 @@ def train(
     task, described = task_of(table), spell_descriptions(descriptions, rows)
     if task in ONE_LABEL:
         check_classes(table["label"].loc[rows.index][is_original(rows)], described)
-    context = make_context(rows, design.seed, design.protect, unlabelled, language=design.language)
-    context = replace(context, descriptions=described)
+    context = make_context(
+        rows, design.seed, design.protect, unlabelled, described, design.language
+    )
+    if rows.empty and not design.language:
+        texts = [*context.unlabelled, *described.values()]
+        context = replace(context, language=detect_language(texts))
     design = complete(design, task, context.language)
     arm = Arm("none", as_learner(learner, task, context.language))
     if method is None and (described or context.unlabelled):

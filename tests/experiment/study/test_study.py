@@ -114,7 +114,7 @@ def test_flipped_labels_are_the_most_doubted():
     rows = EVEN.reset_index(drop=True)
     flipped = rows.index[rows.label == "billing"][:5]
     rows.loc[flipped, "label"] = "delivery"
-    assert len(flipped.intersection(doubtful_labels(rows, as_learner("tfidf"), 0).index[:12])) >= 4
+    assert len(flipped.intersection(doubtful_labels(rows, as_learner("tfidf"), 0).index[:8])) >= 3
 
 
 def test_large_data_is_sampled_with_a_note(monkeypatch):
