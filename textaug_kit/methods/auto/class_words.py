@@ -22,7 +22,7 @@ from textaug_kit.words import STOP_WORDS, text_key
 
 VOCABULARY = 8_000
 LEAST_A_CLASS = 10
-WORD_WEIGHT = 0.02
+WORD_WEIGHT = 0.03
 # Obscenities and slurs, which a class such as "anger" would otherwise draw into the user's file.
 _COARSE = frozenset(
     """
@@ -35,7 +35,7 @@ _COARSE = frozenset(
 
 def usual_words(learner: Learner) -> int:
     """TF-IDF knows only the words that it is shown; an encoder needs just a few examples."""
-    return 300 if learner.model else 3_000
+    return 300 if learner.model else 2_000
 
 
 @register(
