@@ -11,8 +11,8 @@ from textaug_kit.languages import NAMES
 from textaug_kit.methods.auto.evidence import ENOUGH_TO_CHECK, lead
 from textaug_kit.methods.auto.teacher_rows import Material
 from textaug_kit.methods.base import Context
-from textaug_kit.methods.generation.accept import _whole_and_new as whole_and_new
 from textaug_kit.methods.generation.accept import pick_examples
+from textaug_kit.methods.generation.accept import whole_and_new as whole_and_new
 from textaug_kit.methods.labels import label_name
 from textaug_kit.methods.rewrites.chat_replies import announce, extract, room_for
 from textaug_kit.methods.rewrites.match_style import wording

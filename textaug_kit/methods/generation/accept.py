@@ -90,7 +90,7 @@ def sifted(
             asked = {label: ceil(_SURPLUS * count) for label, count in missing.items()}
             seed = derive_seed(context.seed, method, attempt)
             for label, replies in write(asked, seed).items():
-                texts = _whole_and_new(replies, groups[label], taken, rejected)
+                texts = whole_and_new(replies, groups[label], taken, rejected)
                 for text in rank(texts, label)[: missing[label]]:
                     missing[label] -= 1
                     yield NewRow(text, changes={"label": label}, weight=weight)
@@ -118,7 +118,7 @@ def _ranker(
     return rank
 
 
-def _whole_and_new(
+def whole_and_new(
     replies: Sequence[Reply], examples: Sequence[str], taken: dict[str, str], rejected: Counter[str]
 ) -> list[str]:
     lengths = [len(text) for text in examples]

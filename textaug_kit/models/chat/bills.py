@@ -43,8 +43,9 @@ class Bill:
         if requests and not self._announced:
             self._announced = True
             cap = "Set max_requests to cap them" if self.cap is None else f"The cap is {self.cap:,}"
+            expected = ceil(requests * self.rows / rows) if rows else requests
             logger.warning(
-                f"Expect up to about {ceil(requests * self.rows / rows):,} requests to "
+                f"Expect up to about {expected:,} requests to "
                 f"{self.name}, less those whose replies are cached. {cap}."
             )
 
