@@ -5,7 +5,7 @@ from bs4 import BeautifulSoup
 import textaug_kit as tk
 from textaug_kit import batch
 from textaug_kit.cli import main
-from textaug_kit.display.report.index import Entry, index_page
+from textaug_kit.display.report.index import Listing, index_page
 
 SETTINGS = "defaults: {quick: true, methods: [swap], sizes: 40, repeats: 2, jobs: 1}\n"
 
@@ -64,6 +64,6 @@ def test_the_index_keeps_a_networks_baseline_apart():
     verdicts = pd.DataFrame({"method": ["eda", "tmix"], "baseline": ["none", "plain_network"]})
     verdicts = verdicts.assign(learner="tfidf", size=100, baseline_score=0.6, verdict="failed")
     card = {"advice": ["Use it."], "scores": {"headline": "macro_f1"}}
-    page = BeautifulSoup(index_page({"a": Entry("a.html", card, verdicts)}), "html.parser")
+    page = BeautifulSoup(index_page({"a": Listing("a.html", card, verdicts)}), "html.parser")
     assert [row.find_all("td")[1].text for row in page.tbody] == ["tfidf", "a small transformer"]
     assert "Use it." in page.text and "macro-F1" in page.text

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pandas as pd
 from ruamel.yaml import YAML, YAMLError
 
-from textaug_kit.display.report.index import Entry, index_page
+from textaug_kit.display.report.index import Listing, index_page
 from textaug_kit.drafts import drafted
 from textaug_kit.errors import InputError, KitError, unknown
 from textaug_kit.experiment.model import CARD
@@ -32,14 +32,14 @@ def write_batch(file: str | os.PathLike[str], out: str | os.PathLike[str] = "rep
             check_report(root / folders[name], settings)
         except InputError as error:
             raise InputError(f"{file}, report {name!r}: {error}") from None
-    found: dict[str, Entry | str] = {}
+    found: dict[str, Listing | str] = {}
     for name, settings in entries.items():
         print(f"Report {len(found) + 1} of {len(entries)}: {name}", file=sys.stderr)
         link = f"{quote(folders[name])}/report.html"
         try:
             page = write_report(root / folders[name], index="../index.html", **settings)
             card = json.loads((page.parent / "model" / CARD).read_bytes())
-            found[name] = Entry(link, card, pd.read_csv(page.with_name("verdicts.csv")))
+            found[name] = Listing(link, card, pd.read_csv(page.with_name("verdicts.csv")))
         except KitError as error:
             found[name] = str(error)
     with drafted(index := root / "index.html") as draft:

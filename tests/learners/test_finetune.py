@@ -11,7 +11,8 @@ import textaug_kit as tk
 from textaug_kit.experiment.learners import fit_classifier
 from textaug_kit.learners import finetune
 from textaug_kit.models.encoder import ENCODER, embed
-from textaug_kit.models.linear import embedding_features, fit_linear
+from textaug_kit.models.features import embedding_features
+from textaug_kit.models.linear import fit_linear
 from textaug_kit.models.runtime.training import draw_batches
 
 DATA = pd.DataFrame(

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from textaug_kit.datasets.cells import cell_text, counted, is_blank, listing
-from textaug_kit.datasets.formats.source import Column, Source
+from textaug_kit.datasets.formats.source import Column, SourceFile
 from textaug_kit.errors import InputError
 
 # In order of preference.
@@ -38,7 +38,7 @@ def as_column(choice: Any) -> Any:
     return int(choice) if isinstance(choice, str) and re.fullmatch("[0-9]{1,3}", choice) else choice
 
 
-def header_score(row: Row, source: Source) -> int:
+def header_score(row: Row, source: SourceFile) -> int:
     """How many of the two wanted columns a row names."""
     keys = [name_key(cell) for cell in row]
     score = 0
@@ -50,7 +50,7 @@ def header_score(row: Row, source: Source) -> int:
     return score
 
 
-def find_header(rows: Sequence[Row], source: Source) -> int | None:
+def find_header(rows: Sequence[Row], source: SourceFile) -> int | None:
     """The header's position among rows that are not empty, or None if there is no header."""
     top = rows[:HEADER_ROWS]
     filled = [sum(not is_blank(cell) for cell in row) for row in top]
@@ -77,15 +77,15 @@ def find_header(rows: Sequence[Row], source: Source) -> int | None:
     return first if scores[first] else None
 
 
-def _recurs(head: Row, body: Sequence[Row], source: Source) -> bool:
+def _recurs(head: Row, body: Sequence[Row], source: SourceFile) -> bool:
     """Whether what looked like a column's name is one of its values, as a label would be."""
     names = [
-        (at, cell) for at, cell in enumerate(head) if header_score([cell], Source(source.path))
+        (at, cell) for at, cell in enumerate(head) if header_score([cell], SourceFile(source.path))
     ]
     return any(row[at : at + 1] == [cell] for row in body if row != head for at, cell in names)
 
 
-def from_rows(rows: Iterable[list[Any]], source: Source) -> Iterator[pd.DataFrame]:
+def from_rows(rows: Iterable[list[Any]], source: SourceFile) -> Iterator[pd.DataFrame]:
     """The table under the header, in chunks. Without a header, columns are named by position."""
     rows = iter(rows)
     if not (top := list(islice(rows, HEADER_ROWS))):

@@ -6,7 +6,7 @@ from textaug_kit.datasets.cells import NESTED, cell_text
 from textaug_kit.datasets.columns import name_key
 from textaug_kit.datasets.formats.rasa import read_yaml
 from textaug_kit.datasets.formats.records import json_values
-from textaug_kit.datasets.formats.source import Source, as_path
+from textaug_kit.datasets.formats.source import SourceFile, as_path
 from textaug_kit.datasets.formats.table import find_format
 from textaug_kit.errors import InputError
 
@@ -23,7 +23,7 @@ def load_descriptions(path: str | PathLike[str], *, encoding: str | None = None)
     ...     load_descriptions(Path(folder, "a.yml"))
     {'COD': 'cash on delivery'}
     """
-    file = Source(as_path(path), text=1, label=0, encoding=encoding)
+    file = SourceFile(as_path(path), text=1, label=0, encoding=encoding)
     with file.named_in_errors():
         content = read_yaml(file) if file.extension in (".yml", ".yaml") else None
         if file.extension == ".json":

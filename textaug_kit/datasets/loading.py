@@ -22,7 +22,7 @@ from textaug_kit.datasets.cells import (
 )
 from textaug_kit.datasets.columns import USUAL_NAMES, arrange, as_column, find_column, name_key
 from textaug_kit.datasets.formats.exports import from_export
-from textaug_kit.datasets.formats.source import Column, Source, as_path
+from textaug_kit.datasets.formats.source import Column, SourceFile, as_path
 from textaug_kit.datasets.formats.table import Format, find_format, is_seq
 from textaug_kit.datasets.hugging_face import from_dataset
 from textaug_kit.datasets.labels import match_labels, read_labels
@@ -77,7 +77,7 @@ def load(
     """
 
     def read(path: Path, format: str | None = format, label: Any = label) -> pd.DataFrame:
-        file = Source(path, as_column(text), as_column(label), encoding, sheet)
+        file = SourceFile(path, as_column(text), as_column(label), encoding, sheet)
         with file.named_in_errors():
             kind = find_format(file, format, otherwise="csv")
             table = _arranged(kind.whole(file), file)
@@ -127,7 +127,7 @@ def read_chunks(
     [(600, 'text'), (400, 'text')]
     """
     check_count("rows", rows)
-    file = Source(as_path(path), as_column(text), None, encoding, sheet, chunk_rows=rows)
+    file = SourceFile(as_path(path), as_column(text), None, encoding, sheet, chunk_rows=rows)
     with file.named_in_errors():
         kind = find_format(file, format, otherwise="lines" if text is None else "csv")
 
@@ -214,7 +214,7 @@ def as_table(data: Any) -> pd.DataFrame:
     return table
 
 
-def _arranged(table: pd.DataFrame, file: Source) -> pd.DataFrame:
+def _arranged(table: pd.DataFrame, file: SourceFile) -> pd.DataFrame:
     """The rows that are not empty, with `text` and `label` first."""
     rows = zip(*(column.tolist() for _, column in table.items()), strict=True)
     table = table.loc[[not all(map(is_blank, row)) for row in rows]].reset_index(drop=True)
@@ -236,7 +236,7 @@ def _arranged(table: pd.DataFrame, file: Source) -> pd.DataFrame:
 
 
 def _finish(
-    table: pd.DataFrame, file: Source, kind: Format, exact_labels: bool, task: str | None
+    table: pd.DataFrame, file: SourceFile, kind: Format, exact_labels: bool, task: str | None
 ) -> pd.DataFrame:
     for name, column in list(table.items()):
         if name != "label":

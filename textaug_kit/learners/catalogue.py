@@ -12,7 +12,7 @@ from textaug_kit.errors import InputError, unknown
 from textaug_kit.learners.entities import crf, no_mentions
 from textaug_kit.learners.finetune import finetune
 from textaug_kit.learners.finetune_spans import finetune_reader, finetune_tagger
-from textaug_kit.learners.linear import View, fit_views
+from textaug_kit.learners.linear import Encoding, fit_blend
 from textaug_kit.learners.objectives import commonest_class, commonest_label
 from textaug_kit.learners.pipeline import fit_pipeline
 from textaug_kit.learners.questions import no_answers, overlap
@@ -55,13 +55,13 @@ class Learner:
 
 
 def _embedding(table: pd.DataFrame, training: Training) -> Any:
-    return fit_views([View(partial(embedding_features, model=training.model))], table, training)
+    return fit_blend([Encoding(partial(embedding_features, model=training.model))], table, training)
 
 
 def _strong(table: pd.DataFrame, training: Training) -> Any:
     encoder = partial(embedding_features, model=training.model, centred=True)
-    words = View(tfidf_features, cs=(100.0,), shares=(0.2, 0.0, 0.45))
-    return fit_views([View(encoder, cs=(30.0, 3.0)), words], table, training)
+    words = Encoding(tfidf_features, cs=(100.0,), shares=(0.2, 0.0, 0.45))
+    return fit_blend([Encoding(encoder, cs=(30.0, 3.0)), words], table, training)
 
 
 _network = partial(Learner, model=ENCODER, network=True, stand_in="embedding")
@@ -77,7 +77,7 @@ LEARNERS = [
     Learner(
         "tfidf",
         "logistic regression on TF-IDF of words, word pairs and character n-grams",
-        partial(fit_views, [View(tfidf_features)]),
+        partial(fit_blend, [Encoding(tfidf_features)]),
         LABELLED,
         linear=True,
     ),

@@ -22,7 +22,7 @@ _ENOUGH_TO_CALIBRATE = 20
 
 
 @dataclass(frozen=True)
-class View:
+class Encoding:
     """An encoding, with the values of C and the shares in the logits to try, the usual first."""
 
     features: Features
@@ -30,21 +30,21 @@ class View:
     shares: tuple[float, ...] = (1.0,)
 
 
-def fit_views(views: Sequence[View], table: pd.DataFrame, training: Training) -> Classifier:
-    """Fits a model to each view, and adds their logits. The first view has what share is left."""
+def fit_blend(kinds: Sequence[Encoding], table: pd.DataFrame, training: Training) -> Classifier:
+    """Fits a model to each encoding, and adds their logits. The first has what share is left."""
     table = _without_copies(table)
     many = isinstance(table["label"].iloc[0], tuple)
     objective = (ManyLabels if many else OneLabel)(table, training)
     more = training.hook.texts if training.hook else ()
     # A hook's texts bring their words, but leave the document frequencies as they were.
     weights = np.r_[document_weights(table), np.zeros(len(more))]
-    encoded = [for_pairs(view.features)([*table["text"], *more], weights) for view in views]
+    encoded = [for_pairs(kind.features)([*table["text"], *more], weights) for kind in kinds]
     encodings, vectors = zip(*encoded, strict=True)
     parts = list(tuning_parts(table, training.seed)) if training.tune else []
     options = [
         list(zip(cs, (1 - sum(shares), *shares), strict=True))
-        for cs in product(*(view.cs for view in views))
-        for shares in product(*(view.shares for view in views[1:]))
+        for cs in product(*(kind.cs for kind in kinds))
+        for shares in product(*(kind.shares for kind in kinds[1:]))
     ]
     chosen, scale, shift = (
         _tune(objective, vectors, parts, options) if parts else (options[0], 1, 0)
@@ -56,7 +56,7 @@ def fit_views(views: Sequence[View], table: pd.DataFrame, training: Training) ->
         c, share = chosen[at]
         head = objective.fit(vectors[at], np.ones(len(table), dtype=bool), c)
         heads.append(Head(scale * share * head.weights, scale * share * head.bias + share * shift))
-    settings = {"C": chosen[0][0]} | ({"tfidf_share": chosen[1][1]} if views[1:] else {})
+    settings = {"C": chosen[0][0]} | ({"tfidf_share": chosen[1][1]} if kinds[1:] else {})
     return objective.model(Linear([encodings[at] for at in used], heads, many), settings)
 
 

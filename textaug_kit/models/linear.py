@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from textaug_kit.models.features import Encode, Features, embedding_features, tfidf_features  # noqa
+from textaug_kit.models.features import Encode, Features, tfidf_features
 from textaug_kit.models.pairs import join_pairs
 from textaug_kit.models.stored import Stored
 

@@ -28,7 +28,7 @@ from textaug_kit.experiment.runs import split_for
 from textaug_kit.experiment.study.planning import plan_study
 from textaug_kit.learners import catalogue, finetune, objectives
 from textaug_kit.learners.finetune import Lesson
-from textaug_kit.learners.linear import View, fit_views
+from textaug_kit.learners.linear import Encoding, fit_blend
 from textaug_kit.learners.training import Training, validation_folds
 from textaug_kit.methods import CATALOGUE
 from textaug_kit.methods.augmenting import make_context
@@ -203,8 +203,8 @@ def test_mixup_is_tuned_without_its_held_out_rows(monkeypatch):
         return fit(vectors, targets, **options)
 
     monkeypatch.setattr(objectives, "fit_logistic", spy)
-    axes = View(lambda texts, weights: (None, np.eye(len(texts))))
-    fit_views([axes], table, Training(hook=fit_hook(tk.method("mixup"), make_context(table, 0))))
+    axes = Encoding(lambda texts, weights: (None, np.eye(len(texts))))
+    fit_blend([axes], table, Training(hook=fit_hook(tk.method("mixup"), make_context(table, 0))))
     folds = validation_folds(table, 0)
     expected = [np.flatnonzero(folds != fold).tolist() for _ in range(2) for fold in range(3)]
     assert seen == [*expected, list(range(45))]

@@ -20,13 +20,13 @@ from textaug_kit.datasets.formats.dialects import (
     split_rows,
     ways_to_quote,
 )
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 from textaug_kit.errors import InputError
 
 Rows = Iterable[list[str]]
 
 
-def read_delimited(source: Source, usual: str) -> Iterator[pd.DataFrame]:
+def read_delimited(source: SourceFile, usual: str) -> Iterator[pd.DataFrame]:
     """A table, by the first way of quoting under which every row fits the header."""
     # The csv module has one limit for the whole process, which long documents exceed.
     csv.field_size_limit(2**31 - 1)
@@ -55,7 +55,7 @@ def read_delimited(source: Source, usual: str) -> Iterator[pd.DataFrame]:
     raise errors[0]
 
 
-def _proven(read: Callable[[], Rows], source: Source) -> Rows:
+def _proven(read: Callable[[], Rows], source: SourceFile) -> Rows:
     """The rows, once all have been read without error. A streamed file is read twice for that."""
     if source.chunk_rows is None:
         return list(read())
@@ -63,7 +63,7 @@ def _proven(read: Callable[[], Rows], source: Source) -> Rows:
     return read()
 
 
-def _fitting_rows(dialect: Dialect, source: Source, width: int | None = None) -> Rows:
+def _fitting_rows(dialect: Dialect, source: SourceFile, width: int | None = None) -> Rows:
     top = [row for _, row in islice(split_rows(dialect, source), HEADER_ROWS)]
     if not top:
         return
@@ -82,17 +82,17 @@ def _fitting_rows(dialect: Dialect, source: Source, width: int | None = None) ->
         yield row if len(row) <= len(head) else row[: len(head)]
 
 
-def filled_lines(source: Source) -> Iterator[str]:
+def filled_lines(source: SourceFile) -> Iterator[str]:
     """The lines that are not blank, without their ends."""
     return (line.rstrip("\r\n") for line in source.lines() if line.strip())
 
 
-def read_lines(source: Source) -> Iterator[pd.DataFrame]:
+def read_lines(source: SourceFile) -> Iterator[pd.DataFrame]:
     """One text a line, with no header."""
     return (pd.DataFrame({"text": lines}) for lines in source.chunks(filled_lines(source)))
 
 
-def read_label_first(source: Source) -> pd.DataFrame:
+def read_label_first(source: SourceFile) -> pd.DataFrame:
     """Lines of a label, a space or tab, and a text."""
     rows = [
         [*re.split("[ \t]", line.lstrip(), maxsplit=1), ""][:2] for line in filled_lines(source)

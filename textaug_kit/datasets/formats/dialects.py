@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any
 
 from textaug_kit.datasets.columns import HEADER_ROWS, header_score
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 
 Dialect = dict[str, Any]
 
@@ -24,7 +24,7 @@ _STRICT: Dialect = {"strict": True}
 _SAMPLE_ROWS = 200
 
 
-def split_rows(dialect: Dialect, source: Source) -> Iterator[tuple[int, list[str]]]:
+def split_rows(dialect: Dialect, source: SourceFile) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not empty, with the line that it starts on."""
     reader = csv.reader(source.lines(), **(_STRICT | dialect))
     line = 1
@@ -39,7 +39,7 @@ def split_rows(dialect: Dialect, source: Source) -> Iterator[tuple[int, list[str
         ) from None
 
 
-def find_dialect(usual: str, source: Source) -> Dialect | None:
+def find_dialect(usual: str, source: SourceFile) -> Dialect | None:
     """The separator that gives a header, or else even rows. None means a single column."""
     best: Dialect | None = None
     best_fit = (0, 0.5)
@@ -63,7 +63,7 @@ def find_dialect(usual: str, source: Source) -> Dialect | None:
     return best
 
 
-def ways_to_quote(dialect: Dialect, source: Source) -> list[Dialect]:
+def ways_to_quote(dialect: Dialect, source: SourceFile) -> list[Dialect]:
     """The ways of quoting to try, likeliest first."""
     others: list[Dialect] = [{}, UNQUOTED, _SINGLE]
     if dialect["delimiter"] != "\t":
@@ -75,7 +75,7 @@ def ways_to_quote(dialect: Dialect, source: Source) -> list[Dialect]:
     return others
 
 
-def _is_spaced(dialect: Dialect, source: Source) -> bool:
+def _is_spaced(dialect: Dialect, source: SourceFile) -> bool:
     """Whether the file was typed with a space after every separator."""
     top = islice(split_rows(dialect | {"strict": False}, source), HEADER_ROWS)
     spaced = [row[1].startswith(" ") for _, row in top if len(row) > 1]
@@ -83,11 +83,11 @@ def _is_spaced(dialect: Dialect, source: Source) -> bool:
     return any(spaced[:1]) and 2 * sum(spaced) >= len(spaced)
 
 
-def _filled(source: Source) -> Iterator[str]:
+def _filled(source: SourceFile) -> Iterator[str]:
     return filter(str.strip, source.lines())
 
 
-def _swallows_rows(source: Source) -> bool:
+def _swallows_rows(source: SourceFile) -> bool:
     """Whether a TSV's quotation marks may be stray ones that would join its lines."""
     top = list(islice(_filled(source), HEADER_ROWS + 1))
     # A quoted first cell shows that the writer does quote.

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from textaug_kit.datasets.cells import cell_text, counted, is_blank, plain_cells
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 
 
-def from_export(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+def from_export(table: pd.DataFrame, source: SourceFile) -> pd.DataFrame:
     """The table as the tool that wrote it meant it. Any other table is left as it is."""
     names = set(table.columns)
     if table.empty or {"source_id", "edits"} <= names:
@@ -37,7 +37,7 @@ def single_if_possible(rows: list[Any]) -> pd.Series:
     return pd.Series(rows, dtype=object)
 
 
-def _only_judged(table: pd.DataFrame, judged: list[bool], source: Source) -> pd.DataFrame:
+def _only_judged(table: pd.DataFrame, judged: list[bool], source: SourceFile) -> pd.DataFrame:
     """Rows that nobody accepted lose their label, or are skipped where none is an answer too."""
     if all(judged):
         return table
@@ -51,7 +51,7 @@ def _only_judged(table: pd.DataFrame, judged: list[bool], source: Source) -> pd.
     return table[judged].reset_index(drop=True)
 
 
-def _from_label_studio(tasks: pd.DataFrame, source: Source) -> pd.DataFrame:
+def _from_label_studio(tasks: pd.DataFrame, source: SourceFile) -> pd.DataFrame:
     rows, judged, several = [], [], 0
     controls: dict[str, None] = {}
     try:
@@ -91,7 +91,7 @@ def _from_label_studio(tasks: pd.DataFrame, source: Source) -> pd.DataFrame:
     return _only_judged(table.rename(columns=names), judged, source)
 
 
-def _from_prodigy(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+def _from_prodigy(table: pd.DataFrame, source: SourceFile) -> pd.DataFrame:
     if "accept" in table:  # the options chosen
         chosen = single_if_possible(plain_cells(table["accept"]))
         table = table.drop(columns="accept").assign(label=chosen)

@@ -10,7 +10,7 @@ from textaug_kit.datasets.cells import listing
 from textaug_kit.datasets.columns import header_score
 from textaug_kit.datasets.formats.delimited import filled_lines
 from textaug_kit.datasets.formats.exports import single_if_possible
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 from textaug_kit.datasets.multilabel import label_set
 from textaug_kit.errors import InputError
 
@@ -20,14 +20,14 @@ _SPACE = re.compile(r"[\s\0]+", re.ASCII)
 logger = logging.getLogger("textaug_kit")
 
 
-def looks_like_fasttext(opening: str, source: Source) -> bool:
+def looks_like_fasttext(opening: str, source: SourceFile) -> bool:
     """Whether a line opens or ends with a label, in a file that has no header."""
     is_table = header_score(re.split('[,;|"\t\r]', opening.partition("\n")[0]), source)
     pattern = r"(?m)^__label__[^\s,;]+[ \t]|[ \t]__label__[^\s,;\"]+\s*$"
     return not is_table and bool(re.search(pattern, opening))
 
 
-def read_fasttext(source: Source) -> pd.DataFrame:
+def read_fasttext(source: SourceFile) -> pd.DataFrame:
     """A row for each line."""
     lines = list(filled_lines(source))
     labels = single_if_possible([_LABEL.findall(line) for line in lines])

@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 
 from textaug_kit.datasets.cells import plain_cells, to_json
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 from textaug_kit.datasets.hugging_face import with_class_names
 from textaug_kit.datasets.offsets import JSON_COLUMNS
 
 
-def read_parquet(source: Source) -> Iterator[pd.DataFrame]:
+def read_parquet(source: SourceFile) -> Iterator[pd.DataFrame]:
     """A Parquet file. A named index becomes a column, and the hub's class numbers their names."""
     import pyarrow
     from pyarrow.parquet import ParquetFile

@@ -12,7 +12,7 @@ import pandas as pd
 from textaug_kit.datasets.annotations import DETAILS
 from textaug_kit.datasets.cells import to_json
 from textaug_kit.datasets.formats.exports import single_if_possible
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 from textaug_kit.datasets.multilabel import label_set
 from textaug_kit.edits import Span
 from textaug_kit.errors import InputError
@@ -22,7 +22,7 @@ _ENTITY = re.compile(r"\[([^\]]+)\](?:\(([^:)]+)(?::([^)]+))?\)|(\{[^}]+\}|\[\{.
 _BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
-def read_yaml(source: Source) -> Any:
+def read_yaml(source: SourceFile) -> Any:
     """A YAML file with every value as text, so that the intents `yes` and `no` stay names."""
     import yaml
 
@@ -32,7 +32,7 @@ def read_yaml(source: Source) -> Any:
         raise source.error(f"this is not valid YAML ({' '.join(str(error).split())}).") from None
 
 
-def read_rasa(source: Source) -> pd.DataFrame:
+def read_rasa(source: SourceFile) -> pd.DataFrame:
     """A row for each example. The intent `a+b` is two labels."""
     content, rows = read_yaml(source), []
     try:

@@ -10,12 +10,12 @@ from typing import Any
 import pandas as pd
 
 from textaug_kit.datasets.cells import plain_cells, to_json
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 
 
-def read_json(source: Source) -> Iterator[pd.DataFrame]:
+def read_json(source: SourceFile) -> Iterator[pd.DataFrame]:
     """Records one after another, in a list, or in a list under one key; or columns by name."""
     values = json_values(source)
     first = list(islice(values, 2))
@@ -24,7 +24,7 @@ def read_json(source: Source) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame([_record(value, at, source) for at, value in chunk], dtype=object)
 
 
-def _unwrapped(only: Any, source: Source) -> list[Any]:
+def _unwrapped(only: Any, source: SourceFile) -> list[Any]:
     """The records of a file that is one JSON value."""
     if not isinstance(only, dict):
         return only if isinstance(only, list) else [only]
@@ -42,7 +42,7 @@ def _unwrapped(only: Any, source: Source) -> list[Any]:
     return [only]
 
 
-def _record(value: Any, number: int, source: Source) -> dict[str, Any]:
+def _record(value: Any, number: int, source: SourceFile) -> dict[str, Any]:
     if isinstance(value, list):
         return {f"column_{at}": cell for at, cell in enumerate(value)}
     if not isinstance(value, (str, dict)):
@@ -50,7 +50,7 @@ def _record(value: Any, number: int, source: Source) -> dict[str, Any]:
     return {"text": value} if isinstance(value, str) else value
 
 
-def json_values(source: Source) -> Iterator[Any]:
+def json_values(source: SourceFile) -> Iterator[Any]:
     """The file's JSON values, however they are spread over its lines."""
     decoder, lines = json.JSONDecoder(), source.lines()
     for number, content in enumerate(lines, 1):

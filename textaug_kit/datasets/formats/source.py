@@ -29,7 +29,7 @@ def as_path(given: Any) -> Path:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     """What every reader is given. A reader adds to `notes` what the user should know."""
 
     path: Path

@@ -11,7 +11,7 @@ import pandas as pd
 from textaug_kit.datasets.cells import cell_text, is_missing, listing, to_json
 from textaug_kit.datasets.columns import free_name
 from textaug_kit.datasets.formats.records import json_values
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 from textaug_kit.edits import Answer
 from textaug_kit.errors import InputError
 
@@ -24,7 +24,7 @@ def looks_like_squad(opening: str) -> bool:
     return bool(_OPENING.match(opening[:4000]))
 
 
-def read_squad(source: Source) -> pd.DataFrame:
+def read_squad(source: SourceFile) -> pd.DataFrame:
     """A row for each question. One that cannot be answered has an empty list of answers."""
     try:
         articles = [article for content in json_values(source) for article in content["data"]]

@@ -20,7 +20,7 @@ from textaug_kit.datasets.formats.fasttext import looks_like_fasttext, read_fast
 from textaug_kit.datasets.formats.parquet import read_parquet, write_parquet
 from textaug_kit.datasets.formats.rasa import read_rasa, write_rasa
 from textaug_kit.datasets.formats.records import read_json, write_json, write_json_lines
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 from textaug_kit.datasets.formats.squad import looks_like_squad, read_squad, write_squad
 from textaug_kit.datasets.formats.tagged import (
     TAGS_FILE,
@@ -39,23 +39,23 @@ from textaug_kit.errors import unknown
 class Format:
     """How to read a kind of file, and how to write it under the first of its extensions.
 
-    A reader gives a table, or tables of `Source.chunk_rows` rows if it can stream.
+    A reader gives a table, or tables of `SourceFile.chunk_rows` rows if it can stream.
     """
 
     extensions: tuple[str, ...]
-    read: Callable[[Source], pd.DataFrame | Iterator[pd.DataFrame]]
+    read: Callable[[SourceFile], pd.DataFrame | Iterator[pd.DataFrame]]
     write: Callable[[pd.DataFrame, Path], None] | None = None
     typed: bool = True  # False where the file cannot tell a number from a string
     max_megabytes: int = 500
     needs: tuple[str, ...] = ()  # the columns without which it cannot be written
     holds: tuple[str, ...] | None = None  # the only others that it has a place for
 
-    def parts(self, source: Source) -> Iterator[pd.DataFrame]:
+    def parts(self, source: SourceFile) -> Iterator[pd.DataFrame]:
         """The file's table, in one part or in several."""
         found = self.read(source)
         return iter([found]) if isinstance(found, pd.DataFrame) else found
 
-    def whole(self, source: Source) -> pd.DataFrame:
+    def whole(self, source: SourceFile) -> pd.DataFrame:
         """The file's table, unless it is empty or too large to hold."""
         if not source.path.is_dir():
             with source.open() as stream:  # What counts is the size when unpacked.
@@ -109,7 +109,7 @@ def is_seq(path: Path) -> bool:
     return False
 
 
-def find_format(source: Source, name: str | None, otherwise: str) -> Format:
+def find_format(source: SourceFile, name: str | None, otherwise: str) -> Format:
     """The named format, or else what the content or the extension shows, or else `otherwise`."""
     if name is not None:
         if name.lower() not in FORMATS:

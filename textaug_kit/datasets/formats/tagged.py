@@ -10,7 +10,7 @@ import pandas as pd
 
 from textaug_kit.datasets.cells import NESTED, cell_text, counted, listing, to_json
 from textaug_kit.datasets.columns import header_score
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 from textaug_kit.datasets.tags import TAG, TAG_HELP, join_tagged, split_tagged
 from textaug_kit.errors import InputError
 
@@ -46,7 +46,7 @@ def _columns(rows: list[list[str]]) -> tuple[int, int]:
     return 1, -1
 
 
-def looks_like_conll(opening: str, source: Source) -> bool:
+def looks_like_conll(opening: str, source: SourceFile) -> bool:
     """Whether most of a file's first lines are a token, a fixed number of columns and a tag."""
     lines = [line for line in _LINE_END.split(opening)[:500] if line.strip()]
     rows = [cells for line in lines if not _is_comment(cells := _cells(line))]
@@ -61,7 +61,7 @@ def looks_like_conll(opening: str, source: Source) -> bool:
     return width > 1 and count > len(rows) / 2
 
 
-def read_conll(source: Source) -> pd.DataFrame:
+def read_conll(source: SourceFile) -> pd.DataFrame:
     """A row for each sentence, with a label where a comment gives its intent, as xSID's do."""
     sentences: list[dict[int, list[str]]] = [{}]
     intents, comments = {}, 0
@@ -99,7 +99,7 @@ def read_conll(source: Source) -> pd.DataFrame:
     return table.assign(label=pd.Series(intents)) if intents else table
 
 
-def read_seq(source: Source) -> pd.DataFrame:
+def read_seq(source: SourceFile) -> pd.DataFrame:
     """Lines of tokens in seq.in, of their tags in seq.out, and of labels in `label` if any."""
     folder = source.path if source.path.is_dir() else source.path.parent
     files = {name: replace(source, path=folder / name) for name in (WORDS_FILE, TAGS_FILE)}

@@ -19,7 +19,7 @@ import pandas as pd
 
 from textaug_kit.datasets.cells import NESTED, is_blank, is_missing, listing, to_json
 from textaug_kit.datasets.columns import HEADER_ROWS, from_rows, header_score
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 from textaug_kit.errors import InputError, unknown
 
 MAX_ROWS = 1_048_575
@@ -31,7 +31,7 @@ _TO_ESCAPE = re.compile("\r|_(?=x[0-9A-Fa-f]{4})")
 _JSON_FORMAT = "0;-0;0;@"
 
 
-def read_workbook(source: Source) -> Iterator[pd.DataFrame]:
+def read_workbook(source: SourceFile) -> Iterator[pd.DataFrame]:
     """The named sheet, or else the first of the visible ones whose header fits best."""
     sheets = {
         name: kept
@@ -47,7 +47,7 @@ def read_workbook(source: Source) -> Iterator[pd.DataFrame]:
     return from_rows(sheets[name], source)
 
 
-def read_sheets(source: Source) -> dict[str, dict[int, list[Any]]]:
+def read_sheets(source: SourceFile) -> dict[str, dict[int, list[Any]]]:
     """The rows, by number, of the named sheet or of every visible one."""
     from openpyxl import load_workbook
 
@@ -69,7 +69,7 @@ def read_sheets(source: Source) -> dict[str, dict[int, list[Any]]]:
         ) from None
 
 
-def _rows(sheet: Any, source: Source) -> dict[int, list[Any]]:
+def _rows(sheet: Any, source: SourceFile) -> dict[int, list[Any]]:
     rows, merges, has_formulas = _cells(sheet, results=False)
     # A formula gives its stored result. With none, it is a text that starts with "=".
     for number, results in _cells(sheet, results=True)[0].items() if has_formulas else ():

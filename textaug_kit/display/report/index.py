@@ -12,7 +12,7 @@ from textaug_kit.experiment.results import CONTROL, NETWORK_CONTROL
 from textaug_kit.experiment.statistics import HELPS, HURTS, NO_EFFECT
 
 
-class Entry(NamedTuple):
+class Listing(NamedTuple):
     """A report's link, its model's card and its verdicts."""
 
     link: str
@@ -20,7 +20,7 @@ class Entry(NamedTuple):
     verdicts: pd.DataFrame
 
 
-def index_page(reports: Mapping[str, Entry | str]) -> str:
+def index_page(reports: Mapping[str, Listing | str]) -> str:
     """Takes each report, or the reason that there is none."""
     title = "Augmentation reports"
     guide = (
@@ -29,7 +29,7 @@ def index_page(reports: Mapping[str, Entry | str]) -> str:
     )
     parts = [tag("h1", title), tag("p", guide)]
     for name, entry in reports.items():
-        if isinstance(entry, Entry):
+        if isinstance(entry, Listing):
             answer, *reasons = entry.card["advice"]
             score = score_name(entry.card["scores"]["headline"])
             parts.append(tag("h2", View('<a href="{}">{}</a>').format(entry.link, name)))

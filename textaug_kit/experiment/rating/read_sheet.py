@@ -10,7 +10,7 @@ import pandas as pd
 
 from textaug_kit.datasets.cells import cell_text, listing
 from textaug_kit.datasets.columns import name_key
-from textaug_kit.datasets.formats.source import Source
+from textaug_kit.datasets.formats.source import SourceFile
 from textaug_kit.datasets.formats.workbooks import read_sheets
 from textaug_kit.errors import InputError
 from textaug_kit.experiment.rating.items import FLAGS, PROMPTS, check_items, label_choices
@@ -107,9 +107,9 @@ def _grids(path: Path) -> list[list[list[str]]]:
         if path.suffix.lower() == ".xlsx":
             return [
                 [list(map(cell_text, rows.get(n, []))) for n in range(1, max(rows, default=0) + 1)]
-                for rows in read_sheets(Source(path)).values()
+                for rows in read_sheets(SourceFile(path)).values()
             ]
-        content = Source(path).decode()
+        content = SourceFile(path).decode()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     csv.field_size_limit(max(csv.field_size_limit(), len(content)))

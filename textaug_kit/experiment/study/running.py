@@ -30,7 +30,7 @@ DOUBTED_ROWS = 3_000
 
 
 @dataclass(frozen=True)
-class Choice:
+class Recommendation:
     """The recommended way to train. `verdict` is its row in a comparison, if it adds anything."""
 
     arm: Arm
@@ -46,7 +46,7 @@ class Findings:
     learners: pd.DataFrame  # a row for each learner and size
     comparisons: list[Comparison]
     balancing: list[Comparison]
-    choice: Choice
+    choice: Recommendation
     model: Model
     tested: pd.DataFrame  # the choice's predictions
     doubtful: pd.DataFrame | None
@@ -126,7 +126,7 @@ def run_study(study: Study, progress: bool = True) -> Findings:
 
 def _choose(
     study: Study, learner: str, at_top: dict[str, Any], done: list[tuple[Plan, Comparison]]
-) -> Choice:
+) -> Recommendation:
     """The learner by itself, unless something was shown to help it with all of the rows."""
     headline, candidates = str(study.design.headline), max(1, len(at_top) - 1)
     options = []
@@ -149,7 +149,7 @@ def _choose(
     own = next(arm for arm in study.models.arms if arm.name == learner)
     alone = (None, own, study.models, at_top[learner])
     verdict, arm, plan, chosen = max(options, key=lambda option: option[0].gain, default=alone)
-    return Choice(arm, plan, chosen, score_of(chosen, headline, candidates), verdict)
+    return Recommendation(arm, plan, chosen, score_of(chosen, headline, candidates), verdict)
 
 
 def _train(study: Study, arm: Arm, plan: Plan) -> Model:
