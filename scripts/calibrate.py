@@ -28,7 +28,7 @@ RULES = ("eda", "synonym", "keyboard")
 # The last arm adds real rows, whose gain is real and as uneven as real gains are.
 ARMS = [Arm("none", LEARNER := as_learner("tfidf"))]
 ARMS += [Arm(name, LEARNER, tk.method(name)) for name in (*RULES, "auto")]
-SIZE, EXTRA_ROWS, SAMPLES, HELD_OUT, TEST_ROWS, REPORTS = 100, 20, 30, 1_500, 800, 200
+SIZE, EXTRA_ROWS, SAMPLES, HELD_OUT, TEST_ROWS, REPORTS = 100, 20, 20, 1_500, 800, 200
 OUT = Path(__file__).parents[1] / "docs" / "measurements" / "calibration.csv"
 
 
