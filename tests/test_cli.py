@@ -33,6 +33,11 @@ def test_augment_writes_the_originals_once_and_reads_back_exactly(out, capsys):
     assert "2 real and 4 synthetic" in capsys.readouterr().out
 
 
+def test_augment_takes_a_group():
+    assert main("augment sample.csv --group label --out out.csv".split()) == 0
+    assert main("augment sample.csv --group nobody --out out.csv".split()) == 2
+
+
 def test_augment_can_level_the_classes():
     assert (
         main("augment sample.csv --rebalance --method eda --strength 0.2 --out out.csv".split())

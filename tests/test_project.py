@@ -3,7 +3,6 @@
 import ast
 import inspect
 import re
-from dataclasses import fields
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -13,8 +12,7 @@ import write_catalogue_docs
 
 import textaug_kit as tk
 from textaug_kit import fetching
-from textaug_kit.experiment.inputs import Inputs
-from textaug_kit.experiment.settings import Design, Execution, Scope
+from textaug_kit.experiment.study.planning import OPTIONS
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "textaug_kit"
@@ -55,9 +53,7 @@ def test_no_folder_is_too_full_to_read():
 def test_the_reports_notebook_has_a_parameter_for_each_option():
     notebook = nbformat.read(ROOT / "notebooks" / "40_comparison.ipynb", as_version=4)
     (cell,) = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
-    every = (one for record in (Inputs, Scope, Design, Execution) for one in fields(record))
-    options = {one.name for one in every if one.metadata["metavar"] or one.default is False}
-    assert set(re.findall(r"(?m)^(\w+) = None", cell.source)) == options | {"data", "out"}
+    assert set(re.findall(r"(?m)^(\w+) = None", cell.source)) == OPTIONS | {"data", "out"}
 
 
 def test_no_module_uses_anothers_private_names():

@@ -51,6 +51,18 @@ def test_repeats_that_agree_do_not_shrink_the_doubt_about_the_test_rows():
     assert estimate_gain([one] * 20) == pytest.approx(estimate_gain([one] * 2))
 
 
+def test_dealing_a_few_groups_again_raises_no_false_alarms():
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(300):
+        by_group = rng.normal(0, 0.05, 5)
+        gains = by_group[np.arange(20) % 5] + rng.normal(0, 0.005, 20)
+        repeats = [
+            Difference(gain, np.array([at % 5]), np.zeros(1), 40) for at, gain in enumerate(gains)
+        ]
+        alarms += estimate_gain(repeats, 2).verdict() in ("helps", "hurts")
+    assert alarms <= 24, "5% of 300, and two and a half standard errors"
+
+
 def test_a_stricter_level_widens_the_interval():
     estimate = estimate_gain([difference(np.array([1] * 12 + [-1] * 3 + [0] * 185))] * 2)
     assert (estimate.verdict(), estimate.verdict(0.05 / 12)) == ("helps", "no detectable effect")

@@ -14,6 +14,7 @@ UNIT = "_unit"  # the column in which a comparison hands its rows' units on
 # Chains of ties are cut at this many rows. Otherwise formulaic requests, or a "thanks" from every
 # customer, would fuse the data into one unit.
 LARGEST_CHAIN = 50
+_FEWEST_GROUPS = 5  # Fewer values, such as "agent" and "customer", are roles.
 _PEOPLE = "customer client user author speaker patient reviewer sender".split()
 _OTHERS = "account student document doc article conversation dialogue dialog session thread group"
 _USUAL_GROUPS = {*_PEOPLE, "username", *(f"{name}id" for name in [*_PEOPLE, *_OTHERS.split()])}
@@ -25,7 +26,7 @@ Group = str | bool | None
 def group_column(table: pd.DataFrame, group: Group = None) -> str | None:
     """The column whose values tie rows together, if there is one.
 
-    >>> group_column(pd.DataFrame({"text": [*"abc"], "Customer ID": [7, 7, 8]}))
+    >>> group_column(pd.DataFrame({"text": [*"abcdef"], "Customer ID": [*"112345"]}))
     'Customer ID'
     """
     by_key = {name_key(name): name for name in table}
@@ -38,7 +39,7 @@ def group_column(table: pd.DataFrame, group: Group = None) -> str | None:
     for key, name in by_key.items():
         if key.replace("_", "") in _USUAL_GROUPS:
             names = group_names(table[name]).dropna()
-            if 1 < names.nunique() < len(names):
+            if _FEWEST_GROUPS <= names.nunique() < len(names):
                 return name
     return None
 
@@ -116,12 +117,13 @@ def find_ties(table: pd.DataFrame, column: str | None = None) -> Ties:
     return Ties(*copy_links(table["text"].tolist()), pairs, groups)
 
 
-def units_of(table: pd.DataFrame) -> np.ndarray:
+def units_of(table: pd.DataFrame, group: Group = None) -> np.ndarray:
     """A number for each row, shared by copies, by a pair and its reverse, and by a group.
 
-    >>> units_of(pd.DataFrame({"text": ["Hi!", "hi", "bye", "ok"], "user": [1, 2, 2, 3]})).tolist()
+    >>> table = pd.DataFrame({"text": ["Hi!", "hi", "bye", "ok"], "user": [1, 2, 2, 3]})
+    >>> units_of(table, "user").tolist()
     [0, 0, 0, 1]
     """
     if UNIT in table:
         return table[UNIT].to_numpy()
-    return find_ties(table, group_column(table)).units()
+    return find_ties(table, group_column(table, group)).units()

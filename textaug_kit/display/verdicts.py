@@ -52,6 +52,8 @@ def verdict_in_words(result: Comparison) -> list[str]:
     """The answer at the largest training size, then the sentences that back it."""
     rows = result.verdicts[result.verdicts["method"] != CONTROL]
     rows = (rows if len(rows) else result.verdicts).sort_values("gain", ascending=False)
+    if result.baseline == "class_weights":
+        rows = rows.replace({"method": {"none": "no balancing"}})
     top = rows[rows["size"] == (largest := rows["size"].max())]
     judged, helping = (
         top[top["verdict"].isin([HELPS, HURTS, NO_EFFECT])],
@@ -63,7 +65,7 @@ def verdict_in_words(result: Comparison) -> list[str]:
         sentences = [f"No {'detectable gain' if len(judged) else 'verdict'} at {largest:,} rows."]
     if (top["verdict"] != FAILED).any():
         sentences[1:1] = _baselines(result, top)
-    if len(judged) and helping.empty:
+    if len(judged) and helping.empty and TOO_FEW not in set(top["verdict"]):
         sentences.append(
             f"At that size, a gain above {points(max(0, judged['high'].max()))} points is unlikely."
             if judged["high"].max() < 0.05

@@ -1,6 +1,7 @@
 """Which augmentation helps, by how much, and how sure is that?"""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -53,6 +54,7 @@ def carry_out(planned: Plan, execution: Execution) -> Comparison:
     with shared_bills(sum(trial.size for trial in planned.trials)) as bills:
         outcomes = run_grid(planned, execution)
     data, design = planned.data, planned.design
+    outcomes = outcomes if data.tests else _over_all_classes(outcomes, data.classes)
     runs = pd.DataFrame(outcome.row for outcome in outcomes if not outcome.error)
     settings = {
         "task": data.task,
@@ -77,6 +79,21 @@ def carry_out(planned: Plan, execution: Execution) -> Comparison:
         [*dict.fromkeys([*planned.notes, *_notes(runs, outcomes), *map(str, bills.values())])],
         outcomes,
     )
+
+
+def _over_all_classes(outcomes: list[Outcome], classes: list[Any]) -> list[Outcome]:
+    """Gives a fold that lacks a rare class that class's mean F1 in the arm's other folds.
+
+    Otherwise macro-F1 would leave the class out of most folds, and come out too high.
+    """
+    runs = pd.DataFrame(outcome.row for outcome in outcomes)
+    own = runs.filter([f"f1_{name}" for name in classes])
+    filled = own.fillna(own.groupby([runs["method"], runs["size"]]).transform("mean"))
+    lacking, scores = filled.count(axis=1) > own.count(axis=1), filled.mean(axis=1)
+    return [
+        replace(one, row=one.row | {"macro_f1": score}) if lacks and not one.error else one
+        for one, lacks, score in zip(outcomes, lacking, scores, strict=True)
+    ]
 
 
 def _notes(runs: pd.DataFrame, outcomes: Sequence[Outcome]) -> Iterable[str]:

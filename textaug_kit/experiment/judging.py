@@ -42,7 +42,12 @@ def differences(
     runs: Sequence[Outcome], baseline: Sequence[Outcome], score: str
 ) -> list[Difference]:
     return [
-        Difference(run.row[score] - base.row[score], run.units, run.influences - base.influences)
+        Difference(
+            run.row[score] - base.row[score],
+            run.units,
+            run.influences - base.influences,
+            run.row.get("test_rows", 0),
+        )
         for run, base in zip(runs, baseline, strict=True)
     ]
 

@@ -14,7 +14,7 @@ import pandas as pd
 from safetensors import numpy as safetensors
 
 from textaug_kit.datasets import as_table, fingerprint
-from textaug_kit.datasets.grouping import UNIT, find_ties, group_column
+from textaug_kit.datasets.grouping import UNIT, units_of
 from textaug_kit.datasets.tasks import LABELLED, ONE_LABEL, TASKS, task_of
 from textaug_kit.drafts import drafted
 from textaug_kit.errors import InputError, unknown
@@ -153,8 +153,9 @@ def train(
 ) -> Model:
     """Trains on all the labelled rows, as `compare` would, with any `method`'s new rows.
 
-    Unlabelled texts and descriptions reach a learner through a method, by default `auto`. A table
-    from `augment` is trained on as it is, with its weights. `settings` are those of `compare`.
+    Unlabelled texts and descriptions reach a learner through a method, by default `auto`. With no
+    method, a combined table is trained on as it is. Any method, "none" too, starts from its
+    originals. `settings` are those of `compare`.
 
     >>> import textaug_kit as tk
     >>> train(tk.load(), "tfidf").predict(["I was charged twice."])
@@ -164,11 +165,12 @@ def train(
     if balance not in BALANCES:
         raise unknown("way to balance", balance, BALANCES)
     table, _ = obey_split(as_table([] if data is None else data), True, notes)
+    taught = bool(descriptions) or unlabelled is not None
     if descriptions and not ("label" in table and table["label"].notna().any()):
         unlabelled = [*table["text"], *as_table([] if unlabelled is None else unlabelled)["text"]]
         table = rows = table[:0].assign(label=pd.Series(dtype=object))
     else:
-        rows = _training_rows(table, design, notes)
+        rows = _training_rows(table, design, notes, as_it_is=method is None and not taught)
     task, described = task_of(table), spell_descriptions(descriptions, rows)
     if task in ONE_LABEL:
         check_classes(table["label"].loc[rows.index][is_original(rows)], described)
@@ -205,12 +207,13 @@ def train(
     return Model(task, predictor, card)
 
 
-def _training_rows(table: pd.DataFrame, design: Design, notes: list[str]) -> pd.DataFrame:
-    """The usable rows with their units. An augmented table keeps its new rows and its weights."""
-    augmented = "edits" in table and not is_original(table).all()
-    kept = ["source_id", "method", "weight", "soft_label", "mixed_with"] if augmented else []
+def _training_rows(
+    table: pd.DataFrame, design: Design, notes: list[str], as_it_is: bool
+) -> pd.DataFrame:
+    """The usable rows with their units. A table `as_it_is` keeps its weighted new rows."""
+    combined = as_it_is and "edits" in table and is_original(table).any()
+    kept = ["source_id", "method", "weight", "soft_label", "mixed_with"] if combined else []
     record = table[table.columns.intersection(kept)]
-    group = group_column(table, design.group)
     rows = usable_rows(table.drop(columns=record.columns), task_of(table), "training", notes)
-    units = find_ties(table.loc[rows.index], group).units()
+    units = units_of(table.loc[rows.index], design.group)
     return rows.drop(columns="_group").join(record).assign(**{UNIT: units})

@@ -12,6 +12,7 @@ from scipy import stats
 ALPHA = 0.05
 PRIOR_FREEDOM = 4  # the most degrees of freedom that an arm borrows from like arms
 LEAST_FREEDOM = 3  # below this, an interval across zero says nothing of the method
+_FEW_UNITS = 5
 HELPS, HURTS, NO_EFFECT = "helps", "hurts", "no detectable effect"
 TOO_FEW = "too few repeats to tell"
 
@@ -22,6 +23,7 @@ class Difference(NamedTuple):
     gain: float
     units: np.ndarray
     influences: np.ndarray
+    rows: int = 0  # in those units, if more than one each
 
 
 class Estimate(NamedTuple):
@@ -64,12 +66,16 @@ def estimate_gain(
     units, columns = np.unique(np.concatenate([r.units for r in repeats]), return_inverse=True)
     parts = np.concatenate([repeat.influences for repeat in repeats])
     from_rows = float(np.sum((np.bincount(columns, parts) / count) ** 2))
-    variance = max(from_rows, least_changes / len(units) ** 2)
+    rows = len(units) * max(1, sum(repeat.rows for repeat in repeats) / len(parts))
+    variance = max(from_rows, least_changes / rows**2)
     uncertainty = variance**2 / max(len(units) - 1, 1)
     borrowed = min(PRIOR_FREEDOM, sum(len(other) - 1 for other in like))
     if count > 1:
         prior = np.mean([np.var(other, ddof=1) for other in like]) if borrowed else 0.0
         spread = (count * gains.var() + borrowed * prior) / (count - 1 + borrowed) / count
+        if (per_fold := len(parts) / count) < min(_FEW_UNITS, len(units)):
+            # A jackknife cannot see how so few groups differ, and dealing them again adds none.
+            spread *= max(1, count * per_fold / len(units))
         # Part of that spread is the test rows' own noise, which is already counted.
         counted = (float(np.sum(parts**2)) / count - from_rows) / (count - 1)
         variance += max(0.0, spread - counted)
@@ -77,7 +83,7 @@ def estimate_gain(
     if variance < 1e-20:
         return Estimate(float(gains.mean()), 0.0, np.inf)
     # Satterthwaite: the more of the variance rests on a few repeats, the wider the interval.
-    freedom = max(variance**2 / uncertainty, min(count + borrowed, len(units)) - 1, 1)
+    freedom = max(min(max(variance**2 / uncertainty, count + borrowed - 1), len(units) - 1), 1)
     return Estimate(float(gains.mean()), float(variance) ** 0.5, float(freedom))
 
 

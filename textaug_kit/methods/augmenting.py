@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from textaug_kit.datasets import as_table
+from textaug_kit.datasets.grouping import Group, group_column
 from textaug_kit.errors import InputError, check_count, unknown
 from textaug_kit.languages import as_language
 from textaug_kit.methods.base import Context, Log, NewRow
@@ -48,13 +49,14 @@ def augment(
     unlabelled: Iterable[str] | None = None,
     descriptions: Mapping[Any, str] | None = None,
     language: str | None = None,
+    group: Group = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
     """Up to `n` distinct variants of each row. The result holds the new rows only.
 
     `protect` takes phrases to keep whole, or False for no guard at all. `language` is an ISO
-    639-1 code; without it the texts tell. A shortfall is logged
-    unless `quiet`, and `summarise` tells of it either way.
+    639-1 code; without it the texts tell. `group` is as in `compare`, for methods that validate.
+    A shortfall is logged unless `quiet`, and `summarise` tells of it either way.
 
     Rows that a `split` column marks for validation or testing get no variants, and no method is
     fitted on them. The same holds for the variants in a table that was augmented before.
@@ -62,7 +64,9 @@ def augment(
     >>> augment("Feed the cat.", "deletion", n=2, protect=["cat"]).text.sort_values().tolist()
     ['Feed cat.', 'the cat.']
     """
-    context, positions = source_context(data, seed, protect, unlabelled, descriptions, language)
+    context, positions = source_context(
+        data, seed, protect, unlabelled, descriptions, language, group=group
+    )
     return _for_user(add_variants(as_method(method), context, n), positions, quiet)
 
 
@@ -77,6 +81,7 @@ def rebalance(
     unlabelled: Iterable[str] | None = None,
     descriptions: Mapping[Any, str] | None = None,
     language: str | None = None,
+    group: Group = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
     """New rows, at full weight, that bring `classes` (all) up to `target` rows (the largest's).
@@ -88,7 +93,9 @@ def rebalance(
     >>> rebalance(data, "swap").label.tolist()
     ['b']
     """
-    context, positions = source_context(data, seed, protect, unlabelled, descriptions, language)
+    context, positions = source_context(
+        data, seed, protect, unlabelled, descriptions, language, group=group
+    )
     return _for_user(level_classes(as_method(method), context, classes, target), positions, quiet)
 
 
@@ -103,14 +110,14 @@ def make_context(
     return _context(as_table(data), seed, protect, unlabelled, descriptions, language)
 
 
-def source_context(data: Any, *settings: Any) -> tuple[Context, np.ndarray]:
+def source_context(data: Any, *settings: Any, group: Group = None) -> tuple[Context, np.ndarray]:
     """The context of the rows that may be augmented, and their positions in the data.
 
     Held-out rows and earlier variants are left out, and no new row may repeat one of them.
     """
     table = as_table(data)
     training, positions = source_rows(table)
-    context = _context(training, *settings)
+    context = replace(_context(training, *settings), group=group_column(table, group) or False)
     if len(training) == len(table):
         return context, positions
     aside = set(map(text_key, table["text"])) - set(map(text_key, training["text"]))

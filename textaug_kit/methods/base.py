@@ -162,6 +162,7 @@ class Context:
     learner: str = "tfidf"  # what will be trained on the new rows
     rebalancing: bool = False
     descriptions: Mapping[Any, str] = field(default_factory=dict)  # a phrase for a class
+    group: str | bool | None = None  # the column whose rows validation keeps together
     veto: Veto | None = None
     language: str = ""  # an ISO 639-1 code; found from the training texts unless given
 

@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from textaug_kit.errors import InputError
 
@@ -37,6 +38,7 @@ def to_plain(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, list | tuple):
         return [to_plain(part, arrays) for part in value]
     value = value.item() if isinstance(value, np.generic) else value
+    value = str(value) if isinstance(value, pd.Interval | pd.Timestamp) else value  # class names
     if not isinstance(value, str | int | float | None):
         raise InputError(
             f"This model holds a {type(value).__name__}, which JSON and safetensors cannot store. "

@@ -124,3 +124,28 @@ def test_large_data_is_sampled_with_a_note(monkeypatch):
     study = plan_study(quick=True)
     assert study.size == pytest.approx(240, abs=5) and "300 of the 1,000" in study.notes[0]
     assert max(trial.size for trial in study.methods[0].trials) < 240
+
+
+def test_a_good_model_is_recommended_on_few_groups(findings):
+    found = findings(EVEN.assign(author=np.arange(len(EVEN)) % 5), sizes=40)
+    assert found.study.data.group == "author" and found.choice.score.low > 0.6
+
+
+def test_a_class_that_most_folds_lack_still_counts_in_macro_f1():
+    table = SAMPLE[:72].assign(label=["common"] * 70 + ["rare"] * 2)
+    result = tk.compare(table, [], learner="majority", headline="macro_f1", progress=False)
+    assert result.verdicts.baseline_score.item() == pytest.approx(70 / 142, abs=0.01)
+
+
+def test_a_report_on_an_augmented_file_saves_the_model_that_it_tested(findings):
+    table = tk.combine(EVEN[::4], tk.augment(EVEN[::4], "keyboard", quiet=True))
+    found = findings(table)
+    assert found.model.card["data"]["rows"] == 60 and "--method none" in advice.show_advice(found)
+    assert tk.train(table, "tfidf", "swap", n=1).card["data"]["new_rows"] <= 60
+    with pytest.raises(tk.InputError, match="only augmented rows"):
+        tk.train(table[60:], "tfidf")
+
+
+def test_an_encoder_always_gets_some_comparison():
+    study = plan_study(quick=True, learner="embedding", sizes=700, n=40)
+    assert [arm.name for arm in study.methods[0].arms] == ["none", "duplicate", "eda"]

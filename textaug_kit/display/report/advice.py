@@ -43,9 +43,10 @@ def advice(found: Findings) -> list[str]:
         if row.Index != learner
     )
     if learner == "majority":
+        tried = f"{study.given['learner']} was not" if "learner" in study.given else "None was"
         return [
             "Do not rely on a model yet.",
-            f"None was clearly better than {plain_name(learner, task)}, which {scores}"
+            f"{tried} clearly better than {plain_name(learner, task)}, which {scores}"
             + f", against {rivals}." * bool(rivals),
             "Check that the labels follow from the texts, and label more rows.",
             *_cautions(found),
@@ -77,11 +78,9 @@ def _rare_class(found: Findings) -> list[str]:
     if study.design.headline != "macro_f1" or study.data.task not in ONE_LABEL:
         return []
     table = by_class(found.tested, study.data.task, study.data.classes).fillna(0)
-    rare = next(
-        (name for name in study.audit.class_counts.index[::-1] if name in table.index), None
-    )
-    if rare is None:
-        return []
+    rare = study.audit.class_counts.index[-1]
+    if rare not in table.index:
+        return [f"The rarest class, “{rare}”, has no test rows, so its score is unknown."]
     count, recall, precision = table.loc[[rare], ["count", "recall", "precision"]].iloc[0]
     return [
         f"Of the rarest class, “{rare}”, it finds {recall:.0%} ({count:,.0f} tested), and is right "
@@ -100,8 +99,15 @@ def _on_augmentation(found: Findings) -> list[str]:
             else f"{_BALANCES[choice.arm.balance]}: that"
         )
         sentences.append(f"{action} gains {gain}, which the score includes.")
-    elif any(one.settings["learner"] == learner for one in found.balancing):
-        sentences.append("Keep the class weights, which are on by default: nothing beat them.")
+    elif learner in study.balancing:
+        tried = found.balancing[0].first_test.verdicts
+        where = f" (tried on {tried['size'].max():,} rows)" * bool(tried["size"].max() < study.size)
+        better = tried.loc[tried["verdict"] == HELPS, "method"].tolist()
+        sentences.append(
+            f"Try --balance {better[0]}, which beat the usual class weights{where}."
+            if better
+            else f"Keep the usual class weights: nothing was shown to beat them{where}."
+        )
     by_outcome: dict[tuple[str, int], list[str]] = {}
     for result in (one for one in found.comparisons if one.settings["learner"] == learner):
         verdicts = result.first_test.verdicts
@@ -130,7 +136,9 @@ def _cautions(found: Findings) -> list[str]:
             f"of the others, {100 * right:.0f} in 100 are right."
         )
     if study.data.group:
-        sentences.append(f"These scores are for a {study.data.group} that the model has not seen.")
+        sentences.append(
+            f"These scores are for values of {study.data.group} that the model has not seen."
+        )
     if any("model-written" in note for note in study.inputs.notes):
         sentences.append(
             "The bundled sample is model-written and model-labelled: base no claim on it."
@@ -156,8 +164,11 @@ def show_advice(found: Findings, out: str | None = None) -> View:
     )
     if repr(choice.arm.learner) == "majority":
         return box
-    rows, inputs = found.model.card["data"]["rows"], " and ".join(TASKS[study.data.task].inputs)
-    saved = f"This model is saved, trained on {rows:,} rows. For a file of new {inputs}s, run:"
+    rows, inputs = (
+        found.model.card["data"]["rows"],
+        " and ".join(f"a {name} column" for name in TASKS[study.data.task].inputs),
+    )
+    saved = f"This model is saved, trained on {rows:,} rows. For a new file with {inputs}, run:"
     predict = [tag("p", saved), show_command(predict_command(study, out))] if out else []
     whole = " on all your rows" * (len(study.table) < len(study.inputs.table))
     again = tag("p", f"To train it {'again' if out else 'yourself'}{whole}, run:")

@@ -8,7 +8,8 @@ from typing import Any
 from textaug_kit.display.markup import View, tag
 from textaug_kit.experiment.learners import Arm
 from textaug_kit.experiment.settings import Design, as_list
-from textaug_kit.experiment.study.planning import Study
+from textaug_kit.experiment.study.planning import OPTIONS, Study
+from textaug_kit.learners.training import is_original
 
 DRAFT = ".draft-"  # A report is made in such a folder, inside the one that it will end up in.
 
@@ -50,10 +51,19 @@ def predict_command(study: Study, out: str | None) -> list[str]:
     return command("predict", [final_folder(out) / "model", "new.csv"], options)
 
 
+def _options(study: Study) -> dict[str, Any]:
+    """Those of the user's settings that are options of the command line."""
+    options = {name: value for name, value in study.given.items() if name in OPTIONS}
+    return options | ({"group": "none"} if options.get("group") is False else {})
+
+
 def _making(study: Study, arm: Arm, design: Design) -> dict[str, Any]:
     """The options that make an arm's rows as they were tested."""
-    options = study.inputs.given | {name: study.given.get(name) for name in ("language", "group")}
+    options = study.inputs.given | {
+        name: _options(study).get(name) for name in ("language", "group")
+    }
     if arm.method:
+        options["protect"] = None if isinstance(design.protect, bool) else list(design.protect)
         options |= {"method": repr(arm.method), "rebalance": design.rebalance}
         options |= {"n": None if design.rebalance or arm.method.decides_amount else design.n}
         options |= {
@@ -65,6 +75,8 @@ def _making(study: Study, arm: Arm, design: Design) -> dict[str, Any]:
 
 def train_command(study: Study, arm: Arm, design: Design) -> list[str]:
     options = {"learner": repr(arm.learner)} | _making(study, arm, design)
+    if not (arm.method or is_original(study.table).all()):
+        options["method"] = "none"  # The file's own variants were not tested.
     options |= {"balance": arm.balance if arm.balance != Arm.balance else None}
     options |= {"headline": design.headline if design.headline != "micro_f1" else None}
     return command("train", [study.inputs.data or "sample"], options | {"out": "model"})
@@ -76,7 +88,7 @@ def augment_command(study: Study, arm: Arm, design: Design) -> list[str]:
 
 
 def report_command(study: Study, out: str | None) -> list[str]:
-    options = {name: value for name, value in study.given.items() if name != "data"}
+    options = _options(study)
     for name in options.keys() & {"methods", "sizes"}:
         options[name] = ",".join(map(str, as_list(options[name])))
     if isinstance(options.get("test"), dict):

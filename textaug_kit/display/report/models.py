@@ -1,6 +1,7 @@
 """The report's sections on the learners: which is best, and what more labels would buy."""
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 
 from textaug_kit.datasets.tasks import TASKS
@@ -67,12 +68,17 @@ def show_label_value(found: Findings) -> View:
         return tag("p", "There are too few rows to draw a learning curve.")
     learner, fast = repr(found.choice.arm.learner), TASKS[task].fast_learner
     learner = fast if learner == "majority" else learner
-    (before, last), own = curves.index[-2:], curves[learner]
+    own, last = curves[learner], curves.index[-1]
+    before = max((size for size in curves.index if 1.5 * size <= last), default=curves.index[0])
     step = own[last] - own[before]
     sentences = [
         f"Going from {before:,} to {last:,} rows changed the score of {plain_name(learner, task)} "
         f"by {points(step)} points. "
-        + ("More labels are likely to help." if step > 0.02 else "More labels may add little.")
+        + (
+            "More labels are likely to help."
+            if step / np.log2(last / before) > 0.01
+            else "More labels may add little."
+        )
     ]
     for size, score in own[::-1].items() if learner != fast else ():
         if (needed := rows_needed(curves[fast], score)) and needed > 1.2 * size:

@@ -30,7 +30,8 @@ class Budget:
         if size >= len(table):
             return table
         marking = marking_of(task_of(table))
-        strata = marking.strata(table) if marking.target in table else [0] * len(table)
+        whole = marking.target in table and table[marking.target].notna().all()
+        strata = marking.strata(table) if whole else table.get("label", [0] * len(table))
         return table.iloc[stratified_sample([*map(str, strata)], size)]
 
     def largest_size(self, table: pd.DataFrame, classes: int) -> int:

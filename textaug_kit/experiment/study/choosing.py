@@ -22,7 +22,10 @@ class Score:
 
 def score_of(runs: Runs, headline: str, candidates: int = 1) -> Score:
     """The mean score, with an interval that holds whichever of so many candidates was picked."""
-    parts = [Difference(run.row[headline], run.units, run.influences) for run in runs]
+    parts = [
+        Difference(run.row[headline], run.units, run.influences, run.row.get("test_rows", 0))
+        for run in runs
+    ]
     estimate = estimate_gain(parts, LEAST_CHANGES)
     low, high = estimate.bounds(ALPHA / candidates)
     return Score(estimate.gain, max(low, 0.0), min(high, 1.0))

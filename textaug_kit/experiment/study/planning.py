@@ -22,7 +22,9 @@ from textaug_kit.learners.catalogue import Learner, as_learner
 from textaug_kit.methods import CATALOGUE
 from textaug_kit.methods.runner.combining import with_strength
 
-PARAMETERS = [one.name for record in (Inputs, Scope, Design, Execution) for one in fields(record)]
+_SETTINGS = [one for record in (Inputs, Scope, Design, Execution) for one in fields(record)]
+PARAMETERS = [one.name for one in _SETTINGS]
+OPTIONS = {one.name for one in _SETTINGS if one.metadata["metavar"] or one.default is False}
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def plan_study(**settings: Any) -> Study:
     if uneven and not design.rebalance:
         size = min(available, 4 * cap)
         balancing = {
-            repr(learner): _plan_balancing(data, learner, design, size, max(2, curve[available]))
+            repr(learner): _plan_balancing(data, learner, design, size, max(3, curve[available]))
             for learner in compared
             if learner.linear
         }
@@ -175,11 +177,12 @@ def _plan_methods(
         for size, count in repeats_at.items()
         if size * min(count, FOLDS) <= rows
     }
-    if top in fitting and top * fitting[top] > 0:
-        return [plan([*taught, *rule], {**repeats_at, top: fitting[top]})]
+    if top in fitting:
+        return [plan([*taught, *rule], {**repeats_at, top: fitting[top] or repeats_at[top]})]
     plans = [plan(taught, repeats_at)] if taught else []
-    if fitting:
-        return [*plans, plan(rule, {max(fitting): repeats_at[max(fitting)]})]
+    if fitting or not plans:
+        size = max(fitting, default=min(*repeats_at, max(20, int(rows / FOLDS))))
+        return [*plans, plan(rule, {size: repeats_at.get(size, FOLDS)})]
     notes.append(f"To save time, {learner} was not tried with rewording; name it with --methods.")
     return plans
 

@@ -72,7 +72,7 @@ def _teaching_rows(context: Context) -> pd.DataFrame:
     labels = pd.Series(context.cells("label"), context.training.index, object)
     usable = labels.notna() & context.training["text"].map(str.strip).astype(bool)
     table = context.training.assign(label=labels)[usable]
-    table = join_pairs(table)[["text", "label"]].assign(**{UNIT: units_of(table)})
+    table = join_pairs(table)[["text", "label"]].assign(**{UNIT: units_of(table, context.group)})
     table = table.reset_index(drop=True)
     if len(table) <= MAX_LABELLED:
         return table

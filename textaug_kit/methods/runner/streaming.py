@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from textaug_kit.datasets import as_table
+from textaug_kit.datasets.grouping import Group
 from textaug_kit.datasets.saving import can_save_parts, save, save_parts
 from textaug_kit.errors import check_count
 from textaug_kit.methods.augmenting import (
@@ -40,11 +41,14 @@ def augment_to_file(
     unlabelled: Iterable[str] | None = None,
     descriptions: Mapping[Any, str] | None = None,
     language: str | None = None,
+    group: Group = None,
 ) -> str:
     """Writes what `combine(data, augment(...))` would give, and returns its summary in words."""
     check_count("n", n, least=0, most=MAX_VARIANTS)
     table = as_table(data)
-    context, positions = source_context(table, seed, protect, unlabelled, descriptions, language)
+    context, positions = source_context(
+        table, seed, protect, unlabelled, descriptions, language, group=group
+    )
     numbers, requested = pd.Series(positions), n * len(positions)
     # Parts need the same columns throughout, and rows that come in the order of their sources.
     divisible = method.kind != "generate" and set(method.changes) <= set(table.columns)

@@ -22,7 +22,7 @@ def labelled_rows(context: Context, method: str) -> pd.DataFrame:
         for text, label in zip(table["text"], context.labels(method), strict=True)
     ]
     columns = [name for name in ("text", "text_pair", "label", "spans") if name in table]
-    table = table.loc[usable, columns].assign(**{UNIT: units_of(table[usable])})
+    table = table.loc[usable, columns].assign(**{UNIT: units_of(table[usable], context.group)})
     table = table.astype({"label": object}).reset_index(drop=True)
     if table["label"].nunique() < 2:
         raise InputError(f"The method {method!r} needs labelled texts of two classes or more.")
