@@ -72,7 +72,8 @@ def simulated_report(
     return {
         arm.name: [
             Outcome(
-                {"method": arm.name, "size": SIZE, "micro_f1": row.mean(), "synthetic_rows": 1},
+                {"method": arm.name, "size": SIZE, "micro_f1": row.mean(), "synthetic_rows": 1}
+                | {"test_rows": sizes.sum()},
                 np.arange(len(sizes)),
                 part,
             )
