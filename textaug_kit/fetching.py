@@ -2,38 +2,36 @@
 
 from collections.abc import Iterator, Sequence
 
-from textaug_kit.methods.substitution.contextual import SEGMENTED_MODEL
+from textaug_kit.learners.catalogue import MULTILINGUAL_WORD_ENCODER
+from textaug_kit.methods.generation.few_shot import SUMMARISER
+from textaug_kit.methods.generation.tuned import GENERATOR
+from textaug_kit.methods.substitution.contextual import MULTILINGUAL_BERT, SEGMENTED_MODEL
 from textaug_kit.models.chat.local import CHAT_MODEL
-from textaug_kit.models.encoder import ENCODER, MULTILINGUAL_ENCODER
+from textaug_kit.models.encoder import ENCODER, MULTILINGUAL_ENCODER, STRONG_ENCODER
 from textaug_kit.models.entailment import ENTAILMENT_MODEL
 from textaug_kit.models.language_model import LANGUAGE_MODEL
 from textaug_kit.models.loading import download
-from textaug_kit.models.masked.fill import MASKED_MODEL
+from textaug_kit.models.masked.fill import MASKED_MODEL, MULTILINGUAL_MASKED_MODEL
 from textaug_kit.models.sentiment import SENTIMENT_MODEL
-from textaug_kit.models.teacher import TEACHER
+from textaug_kit.models.spans.word_encoder import PLAIN_ENCODER, WORD_ENCODER
 from textaug_kit.models.token_vectors import TOKEN_MODEL
 from textaug_kit.models.translation import T5_BACK, T5_OUT, round_trip
 
+# One model may have several jobs, and so appear more than once.
 MODELS = (
-    ENCODER,
-    MULTILINGUAL_ENCODER,
-    MASKED_MODEL,
-    SEGMENTED_MODEL,
-    LANGUAGE_MODEL,
-    SENTIMENT_MODEL,
-    ENTAILMENT_MODEL,
-    TOKEN_MODEL,
-    T5_OUT,
-    T5_BACK,
-    CHAT_MODEL,
-    TEACHER,
+    *(ENCODER, STRONG_ENCODER, WORD_ENCODER, PLAIN_ENCODER),
+    *(MASKED_MODEL, SEGMENTED_MODEL),
+    *(LANGUAGE_MODEL, SENTIMENT_MODEL, ENTAILMENT_MODEL, TOKEN_MODEL),
+    *(T5_OUT, T5_BACK, CHAT_MODEL, GENERATOR, SUMMARISER),
+    *(MULTILINGUAL_ENCODER, MULTILINGUAL_WORD_ENCODER),
+    *(MULTILINGUAL_MASKED_MODEL, MULTILINGUAL_BERT),
 )
 PIVOTS = ("de", "fr")
 
 
 def fetch_models(names: Sequence[str] = ()) -> Iterator[str]:
     """Fetches the named models, or else all the defaults, and says so as each arrives."""
-    for name in names or MODELS:
+    for name in dict.fromkeys(names or MODELS):
         download(name)
         yield f"Fetched {name}"
     for pivot in () if names else PIVOTS:
