@@ -51,6 +51,15 @@ def test_notebook_gives_its_numbers_and_its_solutions_are_right(path):
     assert not [o.text for o in outputs(done) if o.get("name") == "stderr" and "Warning" in o.text]
 
 
+@every_notebook
+def test_a_stored_number_that_falls_to_zero_is_noticed(path):
+    expected = json.loads(expected_file(path).read_text())
+    numbers = expected["numbers"]
+    not_zero = sorted(name for name, number in numbers.items() if number != 0)
+    assert drifted(dict.fromkeys(numbers, 0), expected) == not_zero
+    assert expected.get("tolerances", {}).keys() <= numbers.keys()
+
+
 @pytest.mark.notebooks
 def test_a_broken_metric_fails_the_stored_numbers():
     (path,) = [path for path in NOTEBOOKS if path.stem == "27_word_error_rate"]
