@@ -33,6 +33,7 @@ lint: $(DEV_READY)
 
 refresh: $(READY)
 	$(BIN)/python scripts/write_catalogue_docs.py
+	$(BIN)/python scripts/write_measured_tables.py
 	$(BIN)/python scripts/refresh_notebooks.py $(ARGS)
 
 # DATA is a folder of public sets: docs/speed.md says which.

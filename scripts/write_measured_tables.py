@@ -6,6 +6,7 @@ names. Any other key keeps only the rows with that value. Other files are shown 
 """
 
 import re
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -27,6 +28,11 @@ def gain_cell(row: pd.Series) -> str:
 
 
 def gains(rows: pd.DataFrame, across: str = "method", mean: str = "") -> pd.DataFrame:
+    if rows["gain"].isna().all():  # the learners' own scores
+        scores = 100 * rows.pivot_table("baseline_score", ["set", "size"], across, sort=False)
+        return (
+            scores.round(1).reset_index().rename(columns={"size": "rows"}).astype(object).fillna("")
+        )
     rows = rows[~rows["method"].isin(["none", "duplicate"])]
     keys = [key for key in ("set", "learner", "setting", "method", "size") if key != across]
     keys = [key for key in keys if rows[key].nunique() > 1] or ["set"]
@@ -42,11 +48,11 @@ def gains(rows: pd.DataFrame, across: str = "method", mean: str = "") -> pd.Data
 
 
 def draw(spec: str) -> str:
-    name, *pairs = spec.split()
+    name, *pairs = shlex.split(spec)
     options = dict(pair.split("=") for pair in pairs)
     rows = pd.read_csv(ROOT / "docs" / "measurements" / f"{name}.csv")
     for key in options.keys() & set(rows.columns):
-        wanted = options.pop(key).replace("+", " ").split(",")
+        wanted = options.pop(key).split(",")
         rows = rows[rows[key].astype(str).isin(wanted)]
     shown = gains(rows, **options) if "verdict" in rows else rows.astype(object).fillna("")
     return table([*map(str, shown.columns)], shown.map(str).to_numpy().tolist())

@@ -9,6 +9,7 @@ from pathlib import Path
 import nbformat
 import pytest
 import write_catalogue_docs
+import write_measured_tables
 
 import textaug_kit as tk
 from textaug_kit import fetching
@@ -87,8 +88,9 @@ def test_public_functions_have_an_example(package):
     assert {name for name, doc in docs.items() if ">>> " not in doc} == set()
 
 
-def test_the_docs_tables_match_the_catalogues():
-    for page, text in write_catalogue_docs.current_pages().items():
+@pytest.mark.parametrize("writer", [write_catalogue_docs, write_measured_tables])
+def test_the_docs_tables_match_the_catalogues_and_the_measurements(writer):
+    for page, text in writer.current_pages().items():
         assert page.read_text(encoding="utf-8") == text, "run make refresh"
 
 

@@ -50,7 +50,8 @@ QUICK = Budget(5_000, 1_000, 1_000_000, 0, 16_000, 1_000, 3)
 
 def text_cost(table: pd.DataFrame) -> float:
     lengths = (table[name].str.len().mean() for name in ("text", "text_pair") if name in table)
-    return sum(length + _OVERHEAD for length in lengths) if len(table) else _OVERHEAD
+    cost = sum(length + _OVERHEAD for length in lengths) if len(table) else _OVERHEAD
+    return cost if task_of(table) in LABELLED else 2 * cost  # Word vectors are in float32.
 
 
 def curve_repeats(available: int, has_test: bool, sizes: list[int]) -> dict[int, int]:
