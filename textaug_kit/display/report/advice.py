@@ -108,21 +108,21 @@ def _on_augmentation(found: Findings) -> list[str]:
             if better
             else f"Keep the usual class weights: nothing was shown to beat them{where}."
         )
-    by_outcome: dict[tuple[str, int], list[str]] = {}
+    by_outcome: dict[str, list[str]] = {}
     for result in (one for one in found.comparisons if one.settings["learner"] == learner):
         verdicts = result.first_test.verdicts
         for row in verdicts[verdicts["size"] == verdicts["size"].max()].itertuples():
             if row.method not in (*CONTROLS, choice.arm.name):
-                by_outcome.setdefault((row.verdict, row.size), []).append(row.method)
-    for (verdict, size), names in by_outcome.items():
-        where = "" if size == study.size else f" (tried on {size:,} rows)"
+                where = "" if row.size == study.size else f" (tried on {row.size:,} rows)"
+                by_outcome.setdefault(row.verdict, []).append(row.method + where)
+    for verdict, names in by_outcome.items():
         opening = {
-            HELPS: "Also helps:" if size == study.size else "Helps with fewer rows than yours:",
+            HELPS: "Helps, but is not in the saved model:",
             HURTS: "Hurts, so avoid it:",
             NO_EFFECT: "No gain was found from adding rows with",
         }.get(verdict, f"{verdict.capitalize()}:")
         listed = (" or " if verdict == NO_EFFECT else ", ").join(names)
-        sentences.append(f"{opening} {listed}{where}.")
+        sentences.append(f"{opening} {listed}.")
     return sentences
 
 
@@ -154,12 +154,13 @@ def _cautions(found: Findings) -> list[str]:
 
 def show_advice(found: Findings, out: str | None = None) -> View:
     study, choice = found.study, found.choice
-    answer, *reasons = advice(found)
+    answer, score, *reasons = advice(found)
     colour = COLOURS["grey" if repr(choice.arm.learner) == "majority" else "blue"]
     box = tag(
         "div",
         tag("p", tag("strong", answer), style="font-size:1.25em;margin:.4em 0"),
-        tag("p", " ".join(reasons), style="margin:.4em 0"),
+        tag("p", score, style="margin:.4em 0"),
+        tag("ul", *(tag("li", one) for one in reasons), style="margin:.4em 0;padding-left:1.2em"),
         style=f"border-left:5px solid {colour};background:{colour}14;padding:.5em 1em",
     )
     if repr(choice.arm.learner) == "majority":
