@@ -16,6 +16,7 @@ from textaug_kit.models.linear import DEFAULT_C, Classifier, Head, Linear, docum
 from textaug_kit.models.pairs import for_pairs
 
 TUNING_TOLERANCE = 1e-3
+MOST_TUNING_ROWS = 3_000
 # What the logits may be multiplied by, for the probabilities to match how often they are right.
 SCALES = (0.2, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0, 4.5, 7.0)
 _ENOUGH_TO_CALIBRATE = 20
@@ -40,7 +41,8 @@ def fit_blend(kinds: Sequence[Encoding], table: pd.DataFrame, training: Training
     weights = np.r_[document_weights(table), np.zeros(len(more))]
     encoded = [for_pairs(kind.features)([*table["text"], *more], weights) for kind in kinds]
     encodings, vectors = zip(*encoded, strict=True)
-    parts = list(tuning_parts(table, training.seed)) if training.tune else []
+    folds, sampled = tuning_parts(table, training.seed) if training.tune else (), _sampled(table)
+    parts = [(rest & sampled, held_out) for rest, held_out in folds]
     options = [
         list(zip(cs, (1 - sum(shares), *shares), strict=True))
         for cs in product(*(kind.cs for kind in kinds))
@@ -70,6 +72,14 @@ def _without_copies(table: pd.DataFrame) -> pd.DataFrame:
     first = np.unique(keys, return_index=True)[1]
     weights = np.bincount(keys, table["weight"]).round(9)
     return table.iloc[first].assign(weight=weights).reset_index(drop=True)
+
+
+def _sampled(table: pd.DataFrame) -> np.ndarray:
+    """Which rows the tuning may train on: a share of a large table, the same in every arm."""
+    share = MOST_TUNING_ROWS / max(1, is_original(table).sum())
+    sources = np.array(sources_of(table))
+    draws = np.random.default_rng(0).random(sources.max(initial=0) + 1)
+    return (sources < 0) | (draws[sources.clip(0)] < share)
 
 
 def _tune(objective: Any, vectors: Any, parts: list[Any], options: list[Any]) -> tuple[Any, ...]:

@@ -17,6 +17,7 @@ DEFAULT_C = 100.0
 ABSENT = -1_000.0  # the logit of a class that has no rows
 # Up to this many rows it is quicker to fit in the space that they span than among all features.
 _FEW_ROWS = 1_200
+_LARGE_FIT = 100_000  # rows times classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +143,8 @@ def fit_logistic(vectors: Any, targets: Targets, c: float, tolerance: float = 1e
     seen, count = np.unique(targets.codes), len(targets.classes)
     weights, bias = np.zeros((vectors.shape[1], count), np.float32), np.full(count, ABSENT)
     bias[seen] = 0
+    if len(targets.rows) * count > _LARGE_FIT:
+        tolerance = max(tolerance, 1e-3)  # The last steps would double the time.
     if len(seen) > 1:
         # Newton steps reach the optimum several times as fast as L-BFGS on wide, sparse rows.
         model = LogisticRegression(C=c, solver="newton-cg", tol=tolerance, max_iter=200)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from textaug_kit.datasets import task_of
-from textaug_kit.datasets.tasks import LABELLED
+from textaug_kit.datasets.tasks import LABELLED, ONE_LABEL
 from textaug_kit.experiment.splits import FOLDS, stratified_sample
 from textaug_kit.learners.marking import marking_of
 
@@ -36,8 +36,10 @@ class Budget:
 
     def largest_size(self, table: pd.DataFrame, classes: int) -> int:
         """The most rows on which methods are compared."""
-        per_row = 20 + classes if task_of(table) in LABELLED else 60
-        return max(100, int(round(self.work / per_row / max(1, text_cost(table) / 150), -2)))
+        # Spans and many labels take a model much longer than one class a row.
+        per_row = (20 + classes) * (1 if task_of(table) in ONE_LABEL else 4)
+        size = self.work / per_row / max(1, text_cost(table) / 150)
+        return 100 if size < 300 else int(round(size, -2))
 
     def repeats(self, size: int) -> int:
         """More repeats where runs are cheap, in whole rounds of the folds."""
@@ -54,13 +56,20 @@ def text_cost(table: pd.DataFrame) -> float:
     return cost if task_of(table) in LABELLED else 2 * cost  # Word vectors are in float32.
 
 
-def curve_repeats(available: int, has_test: bool, sizes: list[int]) -> dict[int, int]:
-    """The sizes of the learning curves, up to all the rows, and how many samples each gets."""
+def curve_repeats(available: int, has_test: bool, sizes: list[int], slow: bool) -> dict[int, int]:
+    """The sizes of the learning curves, up to all the rows, and how many samples each gets.
+
+    `slow` is for tasks whose learners take longer.
+    """
     smaller = [size for size in sizes if size < available]
-    smaller = smaller or [size for size in (100, 500, 2_000) if 1.5 * size <= available]
+    smaller = smaller or [size for size in (100, 500, 2_000)[: 3 - slow] if 1.5 * size <= available]
     if len(smaller) < 2 and not sizes:
         halves = (size // 2 for size in (*smaller, available, available // 2)[: 2 - len(smaller)])
         smaller += [size for size in halves if size >= 10]
     fold_rows = available / (FOLDS - 1)
-    at_top = 1 if has_test else min(FOLDS, max(1, round(_ENOUGH_TEST_ROWS / fold_rows)))
-    return {size: FOLDS if size <= 500 else 2 for size in sorted(smaller)} | {available: at_top}
+    at_top = (
+        1 if has_test else min(FOLDS, max(1, round(_ENOUGH_TEST_ROWS / fold_rows / (1 + 2 * slow))))
+    )
+    return {size: FOLDS if size <= (100 if slow else 500) else 2 for size in sorted(smaller)} | {
+        available: at_top
+    }

@@ -77,10 +77,13 @@ def plan_study(**settings: Any) -> Study:
     }
     learners = list(by_name.values())
     available = min(len(pool) for pool, _ in splits_of(data, FOLDS, design.seed))
+    slow = data.task not in ONE_LABEL
     cap = given.get("max_size", budget.largest_size(data.training, len(data.classes)))
     sizes = list(choose_sizes(replace(design, max_size=cap), available, notes))
     sizes = sizes if design.sizes else sorted({sizes[0], sizes[-1]})
-    repeats_at = {size: given.get("repeats", budget.repeats(size)) for size in sizes}
+    repeats_at = {
+        size: given.get("repeats", budget.repeats(size * (1 + 3 * slow))) for size in sizes
+    }
     repeats_at |= {} if "repeats" in given else dict.fromkeys(sizes[:-1], budget.side_repeats)
     compared = (
         [as_learner(names[-1], data.task, data.language)] if "learner" in given else learners[:0:-1]
@@ -92,7 +95,7 @@ def plan_study(**settings: Any) -> Study:
     ]
     # Where methods are compared on all the rows, the learners share those runs and so their scores.
     shared = [sum(trial.size == available for trial in plan.trials) for plan in plans]
-    curve = curve_repeats(available, bool(data.tests), as_list(design.sizes))
+    curve = curve_repeats(available, bool(data.tests), as_list(design.sizes), slow)
     curve[available] = next(filter(None, shared), curve[available])
     models = lay_out(data, [], replace(design, baseline=None, rebalance=False), curve)
     arms = [Arm(name, learner) for name, learner in by_name.items()]
@@ -100,7 +103,7 @@ def plan_study(**settings: Any) -> Study:
 
     balancing, levelling = {}, None
     if uneven and not design.rebalance:
-        size = min(available, 4 * cap)
+        size = min(available, 2 * cap)
         balancing = {
             repr(learner): _plan_balancing(data, learner, design, size, max(3, curve[available]))
             for learner in compared
