@@ -38,7 +38,7 @@ class Budget:
         """The most rows on which methods are compared."""
         # Spans and many labels take a model much longer than one class a row.
         per_row = (20 + classes) * (1 if task_of(table) in ONE_LABEL else 4)
-        size = self.work / per_row / max(1, text_cost(table) / 150)
+        size = self.work / per_row / max(1, text_cost(table) / 100)
         return 100 if size < 300 else int(round(size, -2))
 
     def repeats(self, size: int) -> int:

@@ -78,12 +78,11 @@ def plan_study(**settings: Any) -> Study:
     learners = list(by_name.values())
     available = min(len(pool) for pool, _ in splits_of(data, FOLDS, design.seed))
     slow = data.task not in ONE_LABEL
+    effort = 4 if slow else max(1, round(text_cost(data.training) / 150))
     cap = given.get("max_size", budget.largest_size(data.training, len(data.classes)))
     sizes = list(choose_sizes(replace(design, max_size=cap), available, notes))
     sizes = sizes if design.sizes else sorted({sizes[0], sizes[-1]})
-    repeats_at = {
-        size: given.get("repeats", budget.repeats(size * (1 + 3 * slow))) for size in sizes
-    }
+    repeats_at = {size: given.get("repeats", budget.repeats(size * effort)) for size in sizes}
     repeats_at |= {} if "repeats" in given else dict.fromkeys(sizes[:-1], budget.side_repeats)
     compared = (
         [as_learner(names[-1], data.task, data.language)] if "learner" in given else learners[:0:-1]
