@@ -15,7 +15,9 @@ SAMPLE = tk.load()[:150]
 @pytest.fixture
 def pipeline():
     make_pipeline = pytest.importorskip("imblearn.pipeline").make_pipeline
-    return make_pipeline(tk.TextAugmenter("swap", n=2), TfidfVectorizer(), LogisticRegression(C=10))
+    return make_pipeline(
+        tk.TextAugmenter("keyboard", n=2), TfidfVectorizer(), LogisticRegression(C=10)
+    )
 
 
 def test_the_sampler_augments_only_while_fitting(pipeline):
@@ -42,7 +44,7 @@ def test_the_sampler_keeps_shapes_and_can_level_classes():
 def test_a_hugging_face_dataset_goes_in_and_comes_out():
     datasets = pytest.importorskip("datasets")
     dataset = tk.to_dataset(SAMPLE).class_encode_column("label").select(range(149, 99, -1))
-    table = tk.combine(dataset, tk.augment(dataset, "swap", n=1))
+    table = tk.combine(dataset, tk.augment(dataset, "keyboard", n=1))
     assert table.text[:50].tolist() == SAMPLE.text[:99:-1].tolist()
     out = tk.to_dataset(table, like=dataset)
     assert isinstance(out.features["label"], datasets.ClassLabel) and len(out) == 100

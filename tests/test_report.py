@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import nbformat
 import pandas as pd
@@ -174,7 +175,10 @@ def test_a_report_that_fails_midway_leaves_the_earlier_one(tmp_path, monkeypatch
 def test_an_interrupted_report_leaves_no_process_and_no_traceback(tmp_path, name):
     command = [sys.executable, "-m", "textaug_kit.cli", "report", "--quick", "--jobs", "2"]
     command += ["--repeats", "500", "--sizes", "60", "--methods", "swap", "--out", tmp_path]
-    started = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    # A test run in the background ignores Ctrl-C, and its children would too.
+    hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    started = psutil.Popen(command, preexec_fn=hear, **options)
     while len(helpers := started.children(recursive=True)) < 4:
         assert started.poll() is None, started.stderr.read()
         time.sleep(0.2)

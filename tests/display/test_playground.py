@@ -36,7 +36,7 @@ def test_first_view_holds_the_variants_that_augment_gives(opened):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("text", "Please do not send another lamp."),
+        ("text", "Please send another lamp to the old shop near the river very soon."),
         ("methods", ("case",)),
         ("strength", 0.2),
         ("seed", 7),

@@ -12,6 +12,9 @@ from textaug_kit.datasets import as_table
 from textaug_kit.experiment import learners
 from textaug_kit.experiment.scorecard.folds import make_bench
 from textaug_kit.experiment.scorecard.rows import read_methods, read_originals
+from textaug_kit.learners import objectives
+from textaug_kit.learners.linear import Encoding
+from textaug_kit.learners.training import TUNING_FOLDS
 from textaug_kit.methods.base import Source
 from textaug_kit.methods.spans import mixing
 from textaug_kit.methods.spans.mixing import find_subtrees
@@ -157,15 +160,15 @@ def words_of(texts):
 
 
 def test_tuning_never_trains_on_a_held_out_donors_words(monkeypatch):
-    whole, trained, fit = tk.combine(APART, mixed(APART)), [], learners.fit_logistic
+    whole, trained, fit = tk.combine(APART, mixed(APART)), [], objectives.fit_logistic
 
     def spy(vectors, targets, *given, **named):
         trained.append(np.unique(targets.rows))
         return fit(vectors, targets, *given, **named)
 
-    monkeypatch.setattr(learners, "fit_logistic", spy)
+    monkeypatch.setattr(objectives, "fit_logistic", spy)
     learners.fit_classifier(whole)
-    assert len(trained) == learners.TUNING_FOLDS * len(learners.C_GRID) + 1
+    assert len(trained) == TUNING_FOLDS * len(Encoding.cs) + 1
     for rows in trained[:-1]:
         held_out = APART.text.drop(rows, errors="ignore")
         assert len(held_out) == 4 and len(rows) > 8

@@ -138,7 +138,7 @@ def tailored(
 
     hide = row_by_row(mask)
     if irrelevant == "contextual":
-        fill = contextual(context, strength)
+        fill = contextual(context, strength, synonyms=False)
 
         def hide(sources: Sequence[Source]) -> Iterable[Iterable[Candidate]]:
             return fill([_locked_but(source, telling(source, False)) for source in sources])
