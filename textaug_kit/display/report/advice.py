@@ -108,20 +108,21 @@ def _on_augmentation(found: Findings) -> list[str]:
             if better
             else f"Keep the usual class weights: nothing was shown to beat them{where}."
         )
-    by_outcome: dict[str, list[str]] = {}
+    by_outcome: dict[str, dict[str, list[str]]] = {}
     for result in (one for one in found.comparisons if one.settings["learner"] == learner):
         verdicts = result.first_test.verdicts
         for row in verdicts[verdicts["size"] == verdicts["size"].max()].itertuples():
             if row.method not in (*CONTROLS, choice.arm.name):
                 where = "" if row.size == study.size else f" (tried on {row.size:,} rows)"
-                by_outcome.setdefault(row.verdict, []).append(row.method + where)
-    for verdict, names in by_outcome.items():
+                by_outcome.setdefault(row.verdict, {}).setdefault(where, []).append(row.method)
+    for verdict, by_size in by_outcome.items():
         opening = {
             HELPS: "Helps, but is not in the saved model:",
             HURTS: "Hurts, so avoid it:",
             NO_EFFECT: "No gain was found from adding rows with",
         }.get(verdict, f"{verdict.capitalize()}:")
-        listed = (" or " if verdict == NO_EFFECT else ", ").join(names)
+        parts = (", ".join(names) + where for where, names in by_size.items())
+        listed = (" or " if verdict == NO_EFFECT else ", ").join(parts)
         sentences.append(f"{opening} {listed}.")
     return sentences
 

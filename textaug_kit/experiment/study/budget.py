@@ -47,7 +47,7 @@ class Budget:
 
 
 FULL = Budget(12_000, 3_500, 2_100_000, 600_000, 50_000, 3_000, 5)
-QUICK = Budget(5_000, 1_000, 1_000_000, 0, 16_000, 1_000, 3)
+QUICK = Budget(2_000, 1_000, 400_000, 0, 10_000, 1_000, 3)
 
 
 def text_cost(table: pd.DataFrame) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -35,13 +36,16 @@ class Study:
     inputs: Inputs
     scope: Scope
     execution: Execution
-    audit: Audit
     table: pd.DataFrame  # the labelled rows, or the sample of them that is within the budget
     models: Plan  # an arm for each learner, the simplest first, up to all the rows
     methods: list[Plan]  # the stronger learner's first
     balancing: dict[str, Plan]  # for imbalanced data, by learner; only the chosen one's runs
     levelling: Plan | None  # for imbalanced data: new rows for the fast learner's rare classes
     notes: list[str]
+
+    @cached_property
+    def audit(self) -> Audit:
+        return audit(self.inputs.table, next(iter(self.inputs.tests.values()), None))
 
     @property
     def data(self) -> Prepared:
@@ -65,9 +69,9 @@ def plan_study(**settings: Any) -> Study:
     )
     budget, notes = QUICK if scope.quick else FULL, list[str]()
     table, tests = _within(budget, inputs, notes)
-    found = audit(inputs.table, next(iter(inputs.tests.values()), None))
     data = prepare(table, design, tests or None, **inputs.extras)
-    uneven = data.task in ONE_LABEL and found.imbalance >= IMBALANCED
+    counts = data.training["label"].value_counts() if data.task in ONE_LABEL else pd.Series([1])
+    uneven = bool(counts.max() >= IMBALANCED * counts.min())
     design = replace(design, headline=design.headline or ("macro_f1" if uneven else None))
     design = complete(design, data.task, data.language)
 
@@ -109,9 +113,7 @@ def plan_study(**settings: Any) -> Study:
             if learner.linear
         }
         levelling = _plan_levelling(plans[-1], min(available, 100), budget.side_repeats)
-    return Study(
-        given, inputs, scope, execution, found, table, models, plans, balancing, levelling, notes
-    )
+    return Study(given, inputs, scope, execution, table, models, plans, balancing, levelling, notes)
 
 
 def _switch(name: str, value: Any) -> Any:
