@@ -12,6 +12,7 @@ from textaug_kit.datasets.columns import distinct, free_name
 from textaug_kit.edits import Answer, Edit, Span
 from textaug_kit.errors import InputError
 
+ORIGINAL = "original"  # the `method` of a row that no method made
 KINDS: dict[str, Any] = {"spans": Span, "answers": Answer, "edits": Edit}
 JSON_COLUMNS = (*KINDS, "soft_label")
 # What labelling tools call each field.
@@ -108,7 +109,7 @@ def set_aside_lookalikes(table: pd.DataFrame, notes: list[str]) -> None:
         return
     rows = pd.to_numeric(table["source_id"].map(cell_text).replace("", "0"), errors="coerce")
     weights = pd.to_numeric(table["weight"].map(cell_text), errors="coerce")
-    shared = weights.between(0, 1).all() or "original" in map(cell_text, table["method"])
+    shared = weights.between(0, 1).all() or ORIGINAL in map(cell_text, table["method"])
     if not (shared and (rows % 1 == 0).all() and weights.notna().all()):
         new = {name: f"original_{name}" for name in ("source_id", "method", "weight")}
         table.columns = distinct([new.get(name, name) for name in table], notes)

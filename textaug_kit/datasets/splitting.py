@@ -1,7 +1,5 @@
 """A `split` column says which rows are for training and which are held out."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -26,9 +24,9 @@ def split_parts(table: pd.DataFrame) -> np.ndarray:
     """
     for column in (name for name in table if name_key(name) in _COLUMN_NAMES):
         cells = table[column].astype(object).where(table[column].notna(), "").astype(str)
-        named: dict[Any, str] = {cell: name_key(cell) for cell in cells.unique()}
-        parts = cells.map(lambda cell, named=named: _PARTS.get(named[cell], "train"))
-        is_split = name_key(column) == "split" or set(named.values()) <= {"", *_PARTS}
+        keys = {cell: name_key(cell) for cell in cells.unique()}
+        parts = cells.map({cell: _PARTS.get(key, "train") for cell, key in keys.items()})
+        is_split = name_key(column) == "split" or set(keys.values()) <= {"", *_PARTS}
         if is_split and (parts == "train").any():
             return parts.to_numpy(dtype=object)
     return np.full(len(table), "train", dtype=object)

@@ -21,6 +21,7 @@ from textaug_kit.errors import InputError, unknown
 from textaug_kit.experiment.learners import Arm, arm_for, fit_arm
 from textaug_kit.experiment.planning import complete
 from textaug_kit.experiment.preparing import (
+    GROUP,
     check_classes,
     obey_split,
     spell_descriptions,
@@ -216,4 +217,4 @@ def _training_rows(
     record = table[table.columns.intersection(kept)]
     rows = usable_rows(table.drop(columns=record.columns), task_of(table), "training", notes)
     units = units_of(table.loc[rows.index], design.group)
-    return rows.drop(columns="_group").join(record).assign(**{UNIT: units})
+    return rows.drop(columns=GROUP).join(record).assign(**{UNIT: units})

@@ -12,6 +12,7 @@ from textaug_kit.datasets import as_table, match_labels
 from textaug_kit.datasets.cells import cell_text, is_blank
 from textaug_kit.datasets.columns import name_key
 from textaug_kit.datasets.grouping import UNIT, Ties, find_ties, group_column
+from textaug_kit.datasets.offsets import ORIGINAL
 from textaug_kit.datasets.splitting import split_parts
 from textaug_kit.datasets.tasks import LABELLED, ONE_LABEL, TASKS, looks_like_scores, task_of
 from textaug_kit.errors import InputError
@@ -21,7 +22,7 @@ from textaug_kit.methods.augmenting import make_context
 from textaug_kit.methods.runner.rows import SOURCE_COLUMNS
 
 LEAST_TEXTS = 10
-_GROUP = "_group"
+GROUP = "_group"
 
 
 @dataclass(frozen=True)
@@ -63,14 +64,14 @@ def prepare(
     if task in LABELLED:
         tested = [_match_labels(part, train, task, described, notes) for part in tested]
     extra = as_table([] if unlabelled is None else unlabelled)
-    extra = _with_group(extra, group).loc[lambda t: t["text"].str.strip() != "", ["text", _GROUP]]
+    extra = _with_group(extra, group).loc[lambda t: t["text"].str.strip() != "", ["text", GROUP]]
 
-    ties = find_ties(pd.concat([train, *tested, extra]), _GROUP)
+    ties = find_ties(pd.concat([train, *tested, extra]), GROUP)
     if tested:
         keep = _apart_from_tests(ties, len(train), sum(map(len, tested)), group, notes)
         train, extra = train[keep[: len(train)]], extra[keep[len(keep) - len(extra) :]]
         ties = ties.among(keep)
-    rows = pd.concat([train, *tested], ignore_index=True).drop(columns=_GROUP)
+    rows = pd.concat([train, *tested], ignore_index=True).drop(columns=GROUP)
     rows[UNIT] = ties.among(np.arange(len(ties.texts)) < len(rows)).units()
     _describe_units(rows[: len(train)], ties, bool(tested), group, design, notes)
     edges = np.cumsum([len(train), *map(len, tested)])
@@ -126,14 +127,14 @@ def usable_rows(
     if task not in ONE_LABEL and not any(table[target]):
         raise InputError(f"The {role} data needs labelled {target}, and no row has any.")
     table = _with_group(table[usable], group)
-    table = table[[name for name in ("text", *SOURCE_COLUMNS, _GROUP) if name in table]]
+    table = table[[name for name in ("text", *SOURCE_COLUMNS, GROUP) if name in table]]
     table.attrs = {}
     return table.astype({"label": object}) if "label" in table else table
 
 
 def _with_group(table: pd.DataFrame, group: str | None) -> pd.DataFrame:
     own = next((name for name in table if group and name_key(name) == name_key(group)), None)
-    return table.assign(**{_GROUP: None if own is None else table[own].astype(object)})
+    return table.assign(**{GROUP: None if own is None else table[own].astype(object)})
 
 
 def _is_original(table: pd.DataFrame) -> np.ndarray:
@@ -142,7 +143,7 @@ def _is_original(table: pd.DataFrame) -> np.ndarray:
     for name in table.columns:
         prefix = str(name).removesuffix("method")
         if re.fullmatch("(original_)*method", str(name)) and f"{prefix}source_id" in table:
-            marked = (table[name] == "original").to_numpy(dtype=bool, na_value=False)
+            marked = (table[name] == ORIGINAL).to_numpy(dtype=bool, na_value=False)
             original &= marked | (f"{prefix}edits" not in table and not marked.any())
     return original
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ class Outcome:
     influences: Any = ()
     predicted: Sequence[Any] = ()
     notes: Sequence[str] = ()
-    error: str = field(default="", kw_only=True)
+    error: str = ""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from textaug_kit.datasets.grouping import units_of
+from textaug_kit.datasets.offsets import ORIGINAL
 from textaug_kit.models.linear import row_weights
 from textaug_kit.seeds import random_stream
 
@@ -35,7 +36,7 @@ class Training:
 
 def is_original(table: pd.DataFrame) -> np.ndarray:
     if {"method", "source_id"} <= set(table.columns):
-        return (table["method"] == "original").to_numpy(dtype=bool)
+        return (table["method"] == ORIGINAL).to_numpy(dtype=bool)
     return np.ones(len(table), dtype=bool)
 
 

@@ -10,14 +10,13 @@ import pandas as pd
 
 from textaug_kit.datasets import as_table
 from textaug_kit.datasets.annotations import with_texts
-from textaug_kit.datasets.offsets import is_augmented
+from textaug_kit.datasets.offsets import ORIGINAL, is_augmented
 from textaug_kit.datasets.splitting import is_held_out
 from textaug_kit.errors import InputError
 from textaug_kit.languages import NAMES
 from textaug_kit.methods.base import Context, NewRow
 
 ADDED_COLUMNS = ("source_id", "method", "edits", "weight")
-ORIGINAL = "original"
 
 
 def _make_room(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from textaug_kit.datasets.offsets import ORIGINAL
 from textaug_kit.errors import InputError, check_count, unknown
 from textaug_kit.experiment.rating.store import FilePath
 from textaug_kit.experiment.scorecard.classifier_metrics import (
@@ -21,7 +22,6 @@ from textaug_kit.experiment.scorecard.rows import read_methods, read_originals
 from textaug_kit.experiment.scorecard.text_metrics import MEASURES, Measure, Setting, select
 from textaug_kit.languages import ENGLISH, NAMES, as_language, detect_language
 from textaug_kit.learners.catalogue import as_learner
-from textaug_kit.methods.tables import ORIGINAL
 from textaug_kit.metrics import CATEGORIES, METRICS, Undefined
 from textaug_kit.models.encoder import ENCODER, MULTILINGUAL_ENCODER
 from textaug_kit.models.language_model import LANGUAGE_MODEL
