@@ -52,6 +52,15 @@ def test_a_text_is_guarded_in_its_own_language():
     assert tk.augmenter("deletion", language="en")(text) == text
 
 
+def test_a_stray_foreign_text_is_named_once_and_stops_no_other(caplog):
+    german = "Das Paket ist leider nicht bei uns angekommen"
+    made = tk.augmenter("synonym")([german, "She bought it", german])
+    assert made[::2] == [german, german] and made[1] != "She bought it"
+    assert caplog.messages == [
+        "A text seems to be in German, in which 'synonym' does less or nothing."
+    ]
+
+
 @pytest.mark.parametrize("method", ["keyboard", "tfidf_replacement", "keyword_replacement"])
 def test_a_pickled_copy_goes_on_where_the_original_was(method):
     noisy = tk.augmenter(method, data=DATA)

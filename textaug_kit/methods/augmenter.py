@@ -11,7 +11,7 @@ from typing import Any, NoReturn, cast
 import pandas as pd
 
 from textaug_kit.errors import InputError, check_count
-from textaug_kit.languages import ENGLISH, as_language, detect_language, load_detector
+from textaug_kit.languages import ENGLISH, NAMES, as_language, detect_language, load_detector
 from textaug_kit.methods.augmenting import fit_method, random_state_kept, source_context
 from textaug_kit.methods.base import (
     Candidate,
@@ -127,10 +127,12 @@ class Augmenter:
         self._remembered: dict[str, Source | None] = {}
         self._room = REMEMBERED_CHARACTERS
         self._proposers: dict[str, Proposer] = {}
-        self._fit(self.language or ENGLISH)
+        for note in self._fit(self.language or ENGLISH):
+            logger.warning(note)
 
     @random_state_kept()
-    def _fit(self, language: str) -> None:
+    def _fit(self, language: str) -> list[str]:
+        """Fits the method for one language, and returns its notes."""
         training = _NoData(self.method.name) if self.training is None else self.training
         context = Context(
             cast(pd.DataFrame, training), self.seed, protect=self.protect, language=language
@@ -139,8 +141,7 @@ class Augmenter:
             self._proposers[language] = self.method.fit(context)
         else:
             self._proposers[language] = fit_method(self.method, context, len(self.training))
-        for note in context.log.notes:
-            logger.warning(note)
+        return context.log.notes
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -217,8 +218,12 @@ class Augmenter:
         if self.language:
             return None
         language = detect_language(text)
-        if language not in self._proposers:
-            self._fit(language)
+        if language not in self._proposers and self._fit(language):
+            # The notes speak of a whole table, and this may be one stray text.
+            logger.warning(
+                f"A text seems to be in {NAMES[language]}, in which {self.method.name!r} does "
+                "less or nothing."
+            )
         return replace(source, language=language)
 
     def _first_variant(self, source: Source, offer: Iterable[Candidate]) -> str:
