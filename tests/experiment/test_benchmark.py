@@ -166,6 +166,17 @@ def test_a_saved_benchmark_holds_no_text_and_runs_again_from_its_record(bench, t
     assert "folds: The data differs from that of the record." in other.notes
 
 
+def test_the_record_keeps_the_columns_that_ready_made_rows_were_read_from(tmp_path):
+    rows = SAMPLE[900:].rename(columns={"text": "reply", "label": "guess"})
+    rows.assign(text="a prompt", label="delivery").to_csv(tmp_path / "llm.csv", index=False)
+    method = tk.from_rows(tmp_path / "llm.csv", text="reply", label="guess")
+    sets = {"one": SETS["second"]}
+    first = tk.benchmark(sets, [method], **SETTINGS)
+    first.save(tmp_path / "out")
+    again = tk.benchmark(sets, suite=tmp_path / "out" / "benchmark.yaml", progress=False)
+    pd.testing.assert_frame_equal(again.verdicts, first.verdicts)
+
+
 def test_saving_replaces_no_file_of_the_users(bench, tmp_path):
     (tmp_path / "benchmark.yaml").write_text("sets: [trec]\n")
     with pytest.raises(tk.InputError, match="would replace"):

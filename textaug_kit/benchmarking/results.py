@@ -346,7 +346,7 @@ def _method_record(spec: Any) -> Any:
         return spec
     method = as_method(spec)
     if isinstance(method.build, ReadyRows) and method.build.path:
-        return {"name": method.name, "rows": _paths(method.build.path)}
+        return {"name": method.name, "rows": _paths(method.build.path)} | method.build.named_columns
     return repr(method)
 
 

@@ -267,10 +267,11 @@ def _as_methods(methods: Any) -> list[Any]:
         return [methods]
     settings = dict(methods)
     if "rows" in settings:
+        known = ("rows", "name", "text", "label")
         for name in settings:
-            if name not in ("rows", "name"):
-                raise unknown("setting of ready-made rows:", name, ("rows", "name"))
-        return [from_rows(settings["rows"], settings.get("name"))]
+            if name not in known:
+                raise unknown("setting of ready-made rows:", name, known)
+        return [from_rows(**settings)]
     if "name" not in settings:
         raise InputError(f"A grid of settings needs the method's `name`: {settings}.")
     return grid(settings.pop("name"), **settings)

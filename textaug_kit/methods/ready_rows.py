@@ -46,7 +46,8 @@ def from_rows(rows: Any, name: str | None = None, *, text: Any = None, label: An
     if table.empty:
         raise InputError(f"{path or 'The table'} holds no new rows.")
     columns = table[[column for column in (*TASK_COLUMNS, "soft_label") if column in table]]
-    ready = ReadyRows(columns, stated_sources(table), None if path is None else str(path))
+    named = {role: column for role, column in {"text": text, "label": label}.items() if column}
+    ready = ReadyRows(columns, stated_sources(table), None if path is None else str(path), named)
     name = name or (Path(path).stem if path else "rows")
     return Method(name, ready, kind="generate", summary="Rows made elsewhere.", decides_amount=True)
 
@@ -58,6 +59,7 @@ class ReadyRows:
     table: pd.DataFrame
     sources: np.ndarray
     path: str | None
+    named_columns: dict[str, Any]  # the `text` and `label` that the file was read with
     resembles: Sequence[Sequence[str]] = ()
     notes: Sequence[str] = ()
 
