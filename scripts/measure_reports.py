@@ -2,12 +2,12 @@
 
 DATA=FOLDER python scripts/measure_reports.py
 
-Each report starts with an empty cache. The results go to docs/measurements/reports.csv.
+Each report starts with an empty cache, and runs in one thread, so that its processor time means the
+same on a busy machine. The results go to docs/measurements/reports.csv.
 """
 
 import os
 import subprocess
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,14 +30,19 @@ def tables_of(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     return train, test.sample(TEST_ROWS, random_state=0)
 
 
+def children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def timed_report(train: pd.DataFrame) -> tuple[tk.Model, float]:
     with TemporaryDirectory() as folder:
         tk.save(train, Path(folder, "train.csv"))
-        environment = os.environ | {"TEXTAUG_KIT_CACHE": str(Path(folder, "cache"))}
-        command = ["textaug-kit", "report", "train.csv", "--out", "report"]
-        started = time.perf_counter()
+        environment = os.environ | {"TEXTAUG_KIT_CACHE": f"{folder}/cache", "OMP_NUM_THREADS": "1"}
+        command = ["textaug-kit", "report", "train.csv", "--out", "report", "--jobs", "1"]
+        started = children_seconds()
         subprocess.run(command, cwd=folder, env=environment, check=True)
-        seconds = time.perf_counter() - started
+        seconds = children_seconds() - started
         return tk.load_model(Path(folder, "report", "model")), seconds
 
 
@@ -67,7 +72,7 @@ def measure(name: str) -> dict[str, object]:
     return {
         "set": name,
         "rows": len(train),
-        "seconds": round(seconds),
+        "processor_seconds": round(seconds),
         "learner": model.card["learner"],
         "score": stated["headline"],
         "stated": 100 * stated["value"],
