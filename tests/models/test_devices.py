@@ -6,6 +6,7 @@ import shutil
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import transformers
@@ -27,6 +28,9 @@ from textaug_kit.models.tuned_generator import TunedGenerator
 pytestmark = pytest.mark.gpu
 WORDS = "rain sun wind snow fog hail cloud storm".split()
 TEXTS = [" ".join(np.random.default_rng(seed).choice(WORDS, 1 + seed % 23)) for seed in range(40)]
+DATA = pd.DataFrame(
+    {"text": TEXTS, "label": ["wet" if "rain" in text else "dry" for text in TEXTS]}
+)
 JOBS = [Job([5, 6, 7][:length], 4) for length in (2, 3)]
 
 
@@ -93,16 +97,38 @@ def test_a_gpu_agrees_with_the_cpu(gpu, fresh, monkeypatch, kind):
     assert found == pytest.approx(USES[kind](fresh(kind)), abs=0.02)
 
 
-@pytest.mark.parametrize("learner", ["embedding", "finetune"])
-def test_a_model_from_this_device_predicts_alike_on_the_cpu(fresh, tmp_path, monkeypatch, learner):
-    data = tk.load().head(len(TEXTS))[["text", "label"]]
-    data = data.assign(text=TEXTS, label=["wet" if "rain" in text else "dry" for text in TEXTS])
-    model = tk.train(data, learner=f"{learner}:{fresh('narrow')}")
+LEARNERS = ["embedding", "strong", "tuned", "finetune", "finetune_top", "cnn", "lstm"]
+HOOKS = ["mixup", "tmix", "dropmix", "nonlinear_mixup", "doublemix", "virtual:model={masked}"]
+
+
+@pytest.mark.parametrize(
+    ("learner", "method"),
+    [*((name, None) for name in LEARNERS), *(("finetune", name) for name in HOOKS)],
+)
+def test_a_model_from_this_device_predicts_alike_on_the_cpu(
+    models, fresh, tmp_path, monkeypatch, learner, method
+):
+    if method:
+        method = method.format(**models)
+    model = tk.train(DATA, f"{learner}:{fresh('narrow')}", method, language="en")
     expected = model.predict_proba(TEXTS)
     model.save(tmp_path / "model")
     monkeypatch.setenv("TEXTAUG_KIT_DEVICE", "cpu")
     found = tk.load_model(tmp_path / "model").predict_proba(TEXTS)
     assert found == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize("learner", ["strong", "finetune"])
+def test_a_tagger_from_this_device_finds_the_same_on_the_cpu(fresh, tmp_path, monkeypatch, learner):
+    spans = [[tk.Span(*at.span(), "wet") for at in re.finditer("rain", text)] for text in TEXTS]
+    data = pd.DataFrame({"text": TEXTS, "spans": spans})
+    model = tk.train(data, f"{learner}:{fresh('narrow')}", tune=False)
+    mentions, confidences = model.predictor.answer(data)
+    model.save(tmp_path / "model")
+    monkeypatch.setenv("TEXTAUG_KIT_DEVICE", "cpu")
+    on_cpu = tk.load_model(tmp_path / "model").predictor.answer(data)
+    assert on_cpu[0] == mentions and on_cpu[1] == pytest.approx(confidences, abs=0.02)
+    assert any(mentions) or np.std(confidences) > 0.02  # or any two would agree
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
