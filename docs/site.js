@@ -19,10 +19,33 @@ function markWhileTooWide(box, content) {
   observer.observe(content);
 }
 
+// A wide figure that shrank to a phone's width would have labels too small to read.
+async function keepLegible(image) {
+  await image.decode();
+  image.style.minWidth = `${Math.min(540, 0.8 * image.naturalWidth)}px`;
+}
+
+// A table may break a line after the colon in `eda:paper=true`, but not inside an interval.
+function chooseBreaks(table) {
+  const texts = document.createTreeWalker(table, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    const text = texts.currentNode;
+    text.data = text.data.replace(/[(±][-−+\d., ]+/g, (range) => range.replaceAll(" ", "\u00a0"));
+  }
+  for (const heading of table.querySelectorAll("th p")) {
+    const colon = heading.firstChild?.data?.indexOf(":");
+    if (colon > 0) {
+      heading.firstChild.splitText(colon + 1).before(document.createElement("wbr"));
+    }
+  }
+}
+
 document.addEventListener("DOMContentLoaded", () => {
   // `tk.train` comes before a method of the same name.
   Scorer.score = ([, title, , , score]) => (/^textaug_kit\.\w+$/.test(title) ? score + 1 : score);
 
+  document.querySelectorAll("article img").forEach(keepLegible);
+  document.querySelectorAll("article table").forEach(chooseBreaks);
   for (const content of document.querySelectorAll("article :is(table, img, div.math)")) {
     const box = document.createElement("div");
     box.className = "scroll-box";

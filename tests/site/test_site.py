@@ -117,8 +117,22 @@ def test_on_a_phone_whatever_is_too_wide_says_that_it_scrolls(visit, name):
     assert all(box.bounding_box()["width"] > PHONE / 2 for box in hinted), "a needless hint"
 
 
-def test_formulas_are_typeset_and_a_wide_one_scrolls_to_its_end(visit):
+def test_a_phone_shows_the_home_pages_pictures_whole(visit):
+    images = visit("index", PHONE).locator("article img").all()
+    boxes = [image.bounding_box() for image in images]
+    assert len(boxes) == 2 and all(box["x"] + box["width"] <= PHONE for box in boxes)
+
+
+def test_a_wide_table_keeps_its_verdicts_in_view_and_its_intervals_whole(visit):
     page = visit("notebooks/41_benchmark", PHONE)
+    boxes = [heading.bounding_box() for heading in page.locator("th[data-heading=verdict]").all()]
+    assert boxes and all(box["x"] + box["width"] <= PHONE for box in boxes)
+    cells = " | ".join(visit("docs/results", PHONE).locator("td").all_inner_texts())
+    assert set(re.findall(r"\([−+][\d.]+,(\s)", cells)) == {"\xa0"}
+
+
+def test_formulas_are_typeset_and_a_wide_one_scrolls_to_its_end(visit):
+    page = visit("notebooks/25_prediction_quality", PHONE)
     assert page.locator(".math mjx-container").count() == page.locator(".math").count() > 0
     assert page.locator("mjx-merror").count() == 0
     box = page.locator(".scroll-hint:visible + .scroll-box:has(.math)").first
@@ -131,6 +145,11 @@ def test_no_page_loads_anything_from_the_network(site):
     remote = re.compile(r"<(?:script|link|img|iframe)\b[^>]*\b(?:src|href)=\"(?:https?:)?//.*")
     for page in site.rglob("*.html"):
         assert not remote.findall(page.read_text(encoding="utf-8")), page
+
+
+def test_the_api_reference_takes_no_sentence_for_a_type(site):
+    page = (site / "docs/api/training.html").read_text(encoding="utf-8")
+    assert "What the model reads:" in page
 
 
 def test_every_lesson_offers_its_notebook_and_the_course(site):
