@@ -110,6 +110,13 @@ def test_default_methods_that_cannot_matter_are_left_out(plan):
 def test_a_method_that_made_no_rows_says_why(findings):
     found = findings(EVEN[::4], methods="synonym", language="de")
     assert "only on English" in advice(found) and "only on English" in report.show_methods(found)
+    assert not html(report.show_methods(found))(["img", "table"])
+
+
+def test_auto_with_nothing_to_add_says_what_to_give_it(findings, monkeypatch):
+    idle = Method("auto", lambda context: lambda wanted: [], kind="generate", decides_amount=True)
+    monkeypatch.setitem(CATALOGUE, "auto", idle)
+    assert "--unlabelled" in advice(findings(EVEN[::4], methods="auto"))
 
 
 def runs(right):
@@ -186,6 +193,7 @@ def test_the_examples_and_the_scorecard_are_the_recommended_learners(findings, m
     found = findings(EVEN[::6], methods="sign", quick=False, repeats=5)
     assert found.choice.learner == "stronger" and set(found.examples.text) == {"for stronger"}
     assert "For the fast word-count model, which is not the" in report.show_methods(found)
+    assert "sign for the learner stronger." in report.show_new_texts(found)
 
 
 def test_ready_rows_that_help_are_in_the_model_and_its_command(findings, tmp_path, monkeypatch):
@@ -205,6 +213,14 @@ def test_imbalanced_data_leads_with_macro_f1_and_its_rare_class(findings):
     words = advice(found)
     assert "macro-F1" in words and "rarest class, “billing”" in words
     assert "threshold" in set(found.balancing[0].verdicts.method)
+    balancing = html(report.show_balancing(found))
+    assert "Class weights are compared with “none” and “threshold”." in balancing.text
+    assert all(
+        table.find_previous("p").text.startswith("Each line") for table in balancing("table")
+    )
+    models = html(report.show_learners(found)).text
+    assert "Macro-F1 is the mean" in models and "tfidf, the fast word-count model:" in models
+    assert "encoder" not in models and "dash" not in models
     assert "(tried on 60 rows)" in words or "Too few" in words
 
 
@@ -225,6 +241,11 @@ def test_classes_with_no_training_rows_are_set_apart(findings):
     truth = found.tested[found.tested.label == "billing"]
     assert found.classes.recall["billing"] == (truth.prediction == "billing").mean()
     assert found.classes.trained["billing"] == (SHUFFLED[:60].label == "billing").sum()
+
+
+def test_rows_that_a_test_file_repeats_are_said_to_be_left_out(findings):
+    assert "left out" in report.show_learners(findings(SHUFFLED[:40], SHUFFLED[35:80]))
+    assert "left out" not in report.show_learners(findings(SHUFFLED[:40]))
 
 
 def test_several_labels_end_in_a_saved_model_and_print_as_words(findings, tmp_path):
@@ -270,6 +291,7 @@ def test_large_data_is_sampled_and_the_page_says_so(findings, monkeypatch):
     assert found.study.size == pytest.approx(80, abs=5)
     assert "a random 100 of your 240 rows" in advice(found)
     assert "a random 100 of them" in report.show_learners(found)
+    assert "A random 100 of your training rows were checked" in report.show_failures(found)
     assert EVEN.text.iloc[found.tested["_row"]].tolist() == found.tested.text.tolist()
 
 
@@ -368,8 +390,7 @@ def test_tuned_is_tried_where_there_is_time_or_on_request(plan, monkeypatch):
     assert plan(EVEN, **full).tuned is None and plan(EVEN, tuned=True, **full).tuned
 
 
-@pytest.mark.parametrize("knows_the_answers", [True, False])
-def test_tuned_is_recommended_only_on_evidence(findings, monkeypatch, knows_the_answers):
+def stand_in_for_encoders(monkeypatch, knows_the_answers):
     def fit(table, training):
         return as_learner("tfidf").train(EVEN if knows_the_answers else table, Training(tune=False))
 
@@ -377,6 +398,11 @@ def test_tuned_is_recommended_only_on_evidence(findings, monkeypatch, knows_the_
     monkeypatch.setattr(catalogue, "LEARNERS", [*others, tk.Learner("tuned", "", fit)])
     for module in (planning, running):
         monkeypatch.setattr(module, "STRONG", "tfidf")
+
+
+@pytest.mark.parametrize("knows_the_answers", [True, False])
+def test_tuned_is_recommended_only_on_evidence(findings, monkeypatch, knows_the_answers):
+    stand_in_for_encoders(monkeypatch, knows_the_answers)
     found = findings(SHUFFLED[:20], SHUFFLED[100:], quick=False)
     assert found.model.card["learner"] == ("tuned" if knows_the_answers else "tfidf")
     assert "tuned" in report.show_learners(found) and "textaug-kit" not in report.show_learners(
@@ -385,6 +411,26 @@ def test_tuned_is_recommended_only_on_evidence(findings, monkeypatch, knows_the_
     assert "Going from" in report.show_label_value(found)
     untried = replace(found, study=replace(found.study, tuned=None))
     assert "--tuned" in commands(report.show_learners(untried))[0]
+
+
+def test_tuned_is_set_against_the_best_method_that_it_beat(findings, monkeypatch, tmp_path):
+    stand_in_for_encoders(monkeypatch, knows_the_answers=True)
+    tk.save(SHUFFLED[24:100], tmp_path / "written.csv")
+    settings = {"quick": False, "rows": str(tmp_path / "written.csv"), "repeats": 3}
+    found = findings(SHUFFLED[:24], SHUFFLED[100:], **settings)
+    beaten = found.at_full_size.query("method == 'written'").score.item()
+    assert found.choice.learner == "tuned"
+    assert f"{100 * beaten:.0f} for the fast word-count model with written" in advice(found)
+    assert "tfidf with written" in report.show_learners(found)
+
+
+def test_the_first_screen_says_when_tuned_was_tested_on_fewer_rows(findings, monkeypatch):
+    stand_in_for_encoders(monkeypatch, knows_the_answers=True)
+    monkeypatch.setattr(planning, "FULL", replace(planning.FULL, tuned_characters=15_000))
+    found = findings(EVEN[::4], quick=False, repeats=5)
+    tested = sum(len(trial.tests[""]) for trial in found.study.tuned.trials)
+    assert tested < 60 and f"tuned model was tested on only {tested} rows" in advice(found)
+    assert "--tuned" in commands(report.show_learners(found))[0]
 
 
 def test_an_encoder_always_gets_some_comparison():

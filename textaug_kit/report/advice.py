@@ -18,8 +18,8 @@ from textaug_kit.experiment.results import Comparison
 from textaug_kit.experiment.verdicts import HELPS, HURTS, NO_EFFECT, NOT_TESTED
 from textaug_kit.methods import split_methods
 from textaug_kit.methods.ready_rows import ReadyRows
-from textaug_kit.report.findings import Findings
-from textaug_kit.report.study import MAJORITY, Study
+from textaug_kit.report.findings import Findings, plan_of
+from textaug_kit.report.study import MAJORITY, TUNED, Study
 
 _PLAIN_NAMES = {
     "tfidf": "the fast word-count model",
@@ -109,6 +109,10 @@ def _against(found: Findings) -> str:
     for row in rows[~rows["recommended"]][::-1].itertuples():
         if row.learner != found.choice.learner:
             name = plain_name(row.learner, found.study.data.task)
+            if row.method != "none":
+                name += f" with {row.method}"
+            elif row.balance != "class_weights":
+                name += f" {_BALANCES[row.balance]}"
             rivals.append(f"{100 * row.score:.0f} for {name}")
         elif found.choice.arm.method:
             rivals.insert(0, f"{100 * row.score:.0f} without {found.choice.arm.name}")
@@ -142,8 +146,14 @@ def _on_the_score(found: Findings) -> Iterator[str]:
     study = found.study
     task = TASKS[study.data.task]
     rows = found.at_full_size
-    if not study.settings.learner and rows["score"].max() > found.score.value + 1e-9:
+    is_largest = study.settings.learner or found.choice.learner == TUNED
+    if not is_largest and rows["score"].max() > found.score.value + 1e-9:
         yield "The larger model's lead could be chance, so the simpler one is advised."
+    if found.tuned_test_rows:
+        yield (
+            f"To save time, the tuned model was tested on only {found.tuned_test_rows:,} rows, and "
+            "judged against the others' scores on those same rows. --tuned tests it on more."
+        )
     if task.one_label and study.headline == "macro_f1":
         right = rows.loc[rows["recommended"], "micro_f1"].item()
         yield (
@@ -246,7 +256,10 @@ def _on_other_methods(found: Findings) -> Iterator[str]:
 
 
 def why_no_rows(result: Comparison, method: str) -> str:
-    """What a method that added no rows said about that in its last run."""
+    """What a method that added no rows lacked, or what it said about that in its last run."""
+    data = plan_of(result).data
+    if method == "auto" and not (data.unlabelled or any(data.descriptions.values())):
+        return "It has more to work with if you give --unlabelled texts or class --descriptions."
     runs = [outcome for outcome in result.outcomes if outcome.row["method"] == method]
     return " ".join(runs[-1].notes) or "It found nothing that it may change in these texts."
 
@@ -261,8 +274,8 @@ def _cautions(found: Findings) -> Iterator[str]:
         if known.any() and not known.all():
             right = (found.tested["label"] == found.tested["prediction"])[known].mean()
             yield (
-                f"{1 - known.mean():.0%} of the test rows are of a class that your training rows "
-                f"lack; of the others, {100 * right:.0f} in 100 are right."
+                f"{1 - known.mean():.0%} of the test rows are of a class that your usable training "
+                f"rows lack; of the others, {100 * right:.0f} in 100 are right."
             )
     if data.unseen_groups:
         yield f"These scores are for values of {data.group} that the model has not seen."

@@ -14,7 +14,7 @@ from textaug_kit.experiment.plan import CONTROL, CONTROLS
 from textaug_kit.languages import NAMES
 from textaug_kit.methods import Method
 from textaug_kit.methods.ready_rows import ReadyRows
-from textaug_kit.report.advice import plain_name, report_command, show_command
+from textaug_kit.report.advice import in_a_list, plain_name, report_command, show_command
 from textaug_kit.report.findings import Findings, own_first
 from textaug_kit.system import installed_versions
 
@@ -115,9 +115,18 @@ def _draw(rows: pd.DataFrame, each: int) -> pd.DataFrame:
 
 
 def _made_from(found: Findings) -> str:
-    learner = own_first(found.comparisons, found.choice)[0].settings["learner"]
-    name = plain_name(learner, found.study.data.task)
-    return f"for {name}, from a sample of {len(found.sample):,} of your rows"
+    """The sample, and the learner for which each method's rows were made."""
+    learner_of: dict[str, str] = {}
+    for result in own_first(found.comparisons, found.choice):
+        for name in result.methods:
+            learner_of.setdefault(name, result.settings["learner"])
+    made = pd.Series(learner_of).filter(found.examples["method"].unique())
+    whose = [
+        f"{in_a_list(names.index.tolist())} for {plain_name(str(learner), found.study.data.task)}"
+        for learner, names in made.groupby(made, sort=False)
+    ]
+    words = f"from a sample of {len(found.sample):,} of your rows"
+    return f"{words}: {'; '.join(whose)}" if whose else words
 
 
 def show_metrics(found: Findings) -> View:
@@ -228,7 +237,7 @@ def _methods_paragraph(found: Findings) -> str:
         f"{version('textaug-kit')}, in a low-resource protocol adapted from Evuru et al. 2024. "
         f"We drew stratified training samples of {samples}, the same for every method, and fitted "
         f"all augmenters on the sample alone. {arms} Every arm was tuned in the same way, with "
-        f"{' and with '.join(learners)}. We measured "
+        f"{'; and with '.join(learners)}. We measured "
         f"{score_name(result.headline)} on {result.settings['tested_on']}, with no text or near "
         "copy on both sides. Confidence intervals on the paired gain combine the variance between "
         "repeats with a jackknife over test units, and use approximate degrees of freedom "

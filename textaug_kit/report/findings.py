@@ -10,6 +10,7 @@ from uuid import uuid4
 
 import pandas as pd
 
+from textaug_kit.datasets.splits import FOLDS
 from textaug_kit.datasets.tasks import TASKS
 from textaug_kit.experiment.comparison import run_plan
 from textaug_kit.experiment.execution import Outcome, context_for, trial_data
@@ -87,7 +88,7 @@ class Findings:
     :param score: Its score, with an interval that allows for its having been picked.
     :param model: It, trained on all the rows.
     :param own_rows: The new rows that this model was trained on, if any.
-    :param learners: A row for each learner and size, and one for the recommendation.
+    :param learners: A row for each learner and size, and one for the best method or balancing.
     :param comparisons: The comparisons of methods.
     :param balancing: The comparisons of ways to balance the classes.
     :param tested: The test rows, with the recommendation's predictions.
@@ -124,6 +125,16 @@ class Findings:
     def at_full_size(self) -> pd.DataFrame:
         """The rows of `learners` for all the training rows."""
         return self.learners[self.learners["size"] == self.study.size]
+
+    @property
+    def tuned_test_rows(self) -> int | None:
+        """How many rows the tuned learner was tested on, if those are fewer than the others'."""
+        study = self.study
+        if study.tuned is None or study.data.tests:
+            return None
+        if len(study.tuned.trials) >= min(FOLDS, len(study.largest_trials)):
+            return None
+        return sum(len(trial.tests[""]) for trial in study.tuned.trials)
 
     @property
     def runs(self) -> pd.DataFrame:
@@ -175,9 +186,10 @@ def run_study(study: Study, progress: bool = True) -> Findings:
     tried += sum(len(_rivals(result, study.size)) for result in own_results)
     choice = _with_best_addition(choice, own_results, study)
 
-    tuned = None
+    finalists = [choice] if choice.verdict else []
     if study.tuned:  # It is the slowest, so it must beat the best of the rest, methods included.
         tuned = _choice(run_plan(study.tuned, execution), study.tuned.arms[-1], study.size)
+        finalists.append(tuned)
         choice = _simplest_best([choice, tuned], study.headline)
         tried += 1
 
@@ -197,7 +209,7 @@ def run_study(study: Study, progress: bool = True) -> Findings:
         score=stated,
         model=model,
         own_rows=_own_rows(study, choice),
-        learners=_learner_table(study, models, tuned, choice, model),
+        learners=_learner_table(study, models, finalists, choice, model),
         comparisons=comparisons,
         balancing=balancing,
         tested=tested,
@@ -320,17 +332,13 @@ def _doubtful(study: Study, choice: Choice) -> pd.DataFrame | None:
 
 
 def _learner_table(
-    study: Study, models: Comparison, tuned: Choice | None, choice: Choice, model: Model
+    study: Study, models: Comparison, finalists: Sequence[Choice], choice: Choice, model: Model
 ) -> pd.DataFrame:
     sizes = sorted({trial.size for trial in study.models.trials})
     entries = [_choice(models, arm, size) for size in sizes for arm in study.models.arms]
-    if choice.verdict:
-        entries.append(choice)
-    if tuned:
-        entries.append(tuned)
 
     rows = []
-    for entry in entries:
+    for entry in [*entries, *finalists]:
         runs = pd.DataFrame(run.row for run in entry.runs)
         size = int(runs["size"].iloc[0])
         is_recommended = entry.arm is choice.arm and size == study.size
@@ -351,7 +359,7 @@ def _learner_table(
         if is_recommended:
             row |= _costs(model, entry.arm.learner, study.data.rows)
         elif size == study.size and entry.learner != TUNED:  # too slow to train only for this
-            trained = _train(study, entry.arm, study.design)
+            trained = _train(study, entry.arm, entry.design)
             row |= _costs(trained, entry.arm.learner, study.data.rows)
         rows.append(row)
     return pd.DataFrame(rows)

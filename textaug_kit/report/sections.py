@@ -10,7 +10,6 @@ import pandas as pd
 
 from textaug_kit.datasets.cells import counted
 from textaug_kit.datasets.preparation import ROW
-from textaug_kit.datasets.splits import FOLDS
 from textaug_kit.datasets.tasks import TASKS
 from textaug_kit.display.markup import View, bullets, folded, show_spans, show_table, tag
 from textaug_kit.display.plots import as_image, plot_gains
@@ -21,6 +20,7 @@ from textaug_kit.display.verdicts import (
     show_verdicts,
     verdict_in_words,
 )
+from textaug_kit.experiment.plan import CONTROLS
 from textaug_kit.experiment.results import Comparison
 from textaug_kit.experiment.verdicts import NOT_TESTED
 from textaug_kit.report.advice import (
@@ -40,7 +40,16 @@ from textaug_kit.report.study import MAJORITY, TUNED_TASK
 _CLASSES_SHOWN = 10
 _EXAMPLES_SHOWN = 6
 _LONGEST_QUOTE = 200
-_ROW_NUMBERS = "Rows count from 1, without the header."
+_ROW_NUMBERS = "Each text is a row. They count from 1, without any header or blank rows."
+_COLUMNS = (
+    "Each line is a mean over repeated runs: the real rows trained on, the rows that the method "
+    "added, the score out of 100, and its gain with the confidence interval."
+)
+_SCORES = {
+    "micro_f1": "Micro-F1 combines how much of the truth a model finds with how often it is right.",
+    "macro_f1": "Macro-F1 is the mean of each class's F1, which combines how many of its rows a "
+    "model finds with how often it is right when it names that class.",
+}
 
 
 def show_learners(found: Findings, out: str | None = None) -> View:
@@ -52,20 +61,29 @@ def show_learners(found: Findings, out: str | None = None) -> View:
     study = found.study
     table = pd.DataFrame(_learner_row(row) for row in found.at_full_size.itertuples())
     table = table.rename(columns={"score": score_name(study.headline)})
+    meaning = _SCORES.get(study.headline, "")
+    if study.headline == "micro_f1" and TASKS[study.data.task].one_label:
+        meaning = "Micro-F1 is the share of texts that a model gets right."
     guide = (
-        "The tick marks the recommended model. Scores are out of 100, each with its 95% confidence "
-        "interval: the range in which the score on further texts like these probably lies. The "
-        "interval at the top of the page is a little wider, to allow for having picked a winner. "
-        "A size after + is the pretrained encoder's, which is downloaded once. Speeds are for the "
-        "computer that made this report, and a dash was not measured."
+        f"The tick marks the recommended model. {meaning} Scores are out of 100, each with its 95% "
+        "confidence interval: the range in which the score on further texts like these probably "
+        "lies. The interval at the top of the page may be wider, to allow for having picked a "
+        "winner. Speeds are for the computer that made this report."
     )
     arms = list(study.models.arms)
     if study.tuned:
         arms.append(study.tuned.arms[-1])
+    if any(arm.learner.model for arm in arms):
+        guide += " A size after + is the pretrained encoder's, which is downloaded once."
+    if table.isna().any(axis=None):
+        guide += " A dash was not measured."
     meanings = []
     for arm in arms:
+        name = arm.name
+        if name == TASKS[study.data.task].fast_learner:
+            name += f", {plain_name(name, study.data.task)}"
         encoder = f" ({arm.learner.model})" if arm.learner.model else ""
-        meanings.append(f"{arm.name}: {arm.learner.summary}{encoder}")
+        meanings.append(f"{name}: {arm.learner.summary}{encoder}")
     parts = [tag("p", _which_rows(found)), show_table(table), tag("p", guide), bullets(meanings)]
     return tag("div", *parts, _splits_checked(found), _try_tuned(found, out))
 
@@ -105,8 +123,11 @@ def _which_rows(found: Findings) -> str:
             how += f"the others, taking turns until {tested} had been tested (cross-validation)"
         else:
             how += f"{tested} others"
+    sentences.append(f"Each model was trained on {how}.")
+    usable = data.training_rows if study.settings.tests else len(data.rows)
+    if usable < len(study.table):
+        sentences.append("The section on the data says why some rows were left out.")
     sentences += [
-        f"Each model was trained on {how}.",
         "Smaller sizes in this report are random samples of those training rows.",
         f"The saved model was then trained on {found.model.card['data']['rows']:,} rows.",
     ]
@@ -136,11 +157,10 @@ def _try_tuned(found: Findings, out: str | None) -> View:
             "To save time, this report did not try the tuned model, which also trains the top "
             "layers of the strong model's encoder. This command adds it"
         )
-    elif not study.data.tests and len(study.tuned.trials) < min(FOLDS, len(study.largest_trials)):
-        tested = sum(len(trial.tests[""]) for trial in study.tuned.trials)
+    elif found.tuned_test_rows:
         words = (
-            f"To save time, the tuned model was tested on only {tested:,} rows, and judged "
-            "against the others' scores on those same rows. This command tests it on more"
+            f"The tuned model's score is from only {found.tuned_test_rows:,} of the rows. This "
+            "command tests it on more"
         )
     else:
         return View()
@@ -163,10 +183,13 @@ def show_methods(found: Findings) -> View:
             learner = result.settings["learner"]
             parts.append(tag("h3", f"For {_learner_heading(found, learner)}"))
         for own, heading in _each_test(result):
-            words = _verdicts_in_words(own)
+            parts += [heading, _verdicts_in_words(own)]
+            untested = own.verdicts["verdict"] == NOT_TESTED
+            if untested.any() and (untested | own.verdicts["method"].isin(CONTROLS)).all():
+                continue
             plot_gains(own, stacked=True)
             figure = as_image(f"Each method's gain, with its interval. {verdict_in_words(own)[0]}")
-            parts += [heading, words, figure, folded("The numbers", _numbers(found, own))]
+            parts += [figure, folded("The numbers", _numbers(found, own))]
         parts.append(_command_for_best(found, result.first_test))
     return tag("div", *parts)
 
@@ -188,9 +211,12 @@ def show_balancing(found: Findings) -> View:
     parts = [tag("h3", "Balancing the classes"), tag("p", guide)]
     for result in found.balancing:
         name = _learner_heading(found, result.settings["learner"])
+        tried = in_a_list([f"“{arm}”" for arm in result.verdicts["method"].unique()])
         parts.append(tag("h4", f"At {result.settings['sizes'][-1]:,} rows, for {name}"))
+        parts.append(tag("p", f"Class weights are compared with {tried}."))
         for own, heading in _each_test(result):
-            parts += [heading, _verdicts_in_words(own), folded("The numbers", show_verdicts(own))]
+            numbers = folded("The numbers", tag("p", _COLUMNS), show_verdicts(own))
+            parts += [heading, _verdicts_in_words(own), numbers]
     return tag("div", *parts)
 
 
@@ -219,11 +245,7 @@ def _verdicts_in_words(result: Comparison) -> View:
 
 def _numbers(found: Findings, result: Comparison) -> View:
     task = TASKS[found.study.data.task]
-    guide = (
-        "Each line is a mean over the repeats: the real rows trained on, the rows that the method "
-        "added, the score out of 100, and its gain with the confidence interval."
-    )
-    view = tag("p", guide) + show_verdicts(result)
+    view = tag("p", _COLUMNS) + show_verdicts(result)
     if by_class := show_per_class(result):
         guide = (
             f"Next is each {task.group} at the largest size: its F1 with no augmentation, and the "
@@ -284,7 +306,7 @@ def show_label_value(found: Findings) -> View:
     for result in own_first(found.comparisons, found.choice):
         learner = result.settings["learner"]
         for row in result.first_test.helping.itertuples():
-            worth = "beyond the measured curve"
+            worth = "beyond the measured curve, so its worth in labelled texts is not known"
             if needed := rows_needed(curves[learner], row.score):
                 start = rows_needed(curves[learner], row.baseline_score) or row.size
                 worth = f"as good as about {_roughly(needed - start)} more labelled texts"
@@ -293,6 +315,8 @@ def show_label_value(found: Findings) -> View:
                 f"{points(row.gain)} from {row.method} is {worth}."
             )
     guide = "The curves are for each model with no augmentation. A band is a confidence interval."
+    if found.study.tuned:
+        guide += " The tuned model has no curve, since it was trained at one size only."
     return tag("div", bullets(sentences), tag("p", guide), _plot_curves(rows, found.study.headline))
 
 
@@ -378,8 +402,8 @@ def _by_class(found: Findings) -> View:
     guide = (
         f"The table counts each {task.group}'s {task.member}s. Recall is how many in 100 of them "
         f"the model finds. Precision is how often in 100 it is right when it names that "
-        f"{task.group}, and a dash means that it never does. The weakest come first; a "
-        f"{task.group} with few test {task.member}s can move a long way by chance."
+        f"{task.group}, and a dash means that it never does. The lowest F1, which combines the "
+        f"two, comes first. A {task.group} with few test {task.member}s can move far by chance."
     )
     view = tag("p", guide) + show_table(trained[:_CLASSES_SHOWN], digits=0)
     if len(trained) > _CLASSES_SHOWN:
@@ -420,18 +444,19 @@ def _doubts(found: Findings) -> View:
     study = found.study
     checker = plain_name(repr(label_checker(study, found.choice)), study.data.task)
     among = "Your training rows"
-    if study.data.training_rows > DOUBTED_ROWS:
-        among = f"A random {DOUBTED_ROWS:,} of your training rows"
+    checked = min(DOUBTED_ROWS, study.data.training_rows)
+    if checked < study.data.training_rows or len(study.table) < len(study.settings.table):
+        among = f"A random {checked:,} of your training rows"
     guide = (
         f"{among} were checked by {checker}, trained on the other rows with no augmentation. A "
-        f"class's only row cannot be checked. It disagreed with {len(found.doubtful):,} of the "
-        "labels, and most firmly with these. Often the model is the one that is wrong. All are in "
-        "doubtful_labels.csv, the most doubtful first."
+        f"class's only row cannot be checked. The model disagreed with {len(found.doubtful):,} "
+        "rows, and most firmly with these. Often it is the one that is wrong. All are in "
+        "doubtful_labels.csv, the most doubtful first, with their row numbers in your file."
     )
     items = []
     for _, row in found.doubtful[:_EXAMPLES_SHOWN].iterrows():
-        labels = f" is labelled {_names(row['label'])}; the model says {_names(row['prediction'])}."
-        items.append(tag("span", f"Row {row[ROW] + 1:,}: ", _quoted(row), labels))
+        labels = f"is labelled {_names(row['label'])}; the model says {_names(row['prediction'])}"
+        items.append(tag("span", f"Row {row[ROW] + 1:,} {labels}: ", _quoted(row)))
     return tag("h3", "Labels worth checking") + tag("p", guide) + bullets(items)
 
 
