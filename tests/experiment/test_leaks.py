@@ -8,6 +8,7 @@ from support import plan
 
 import textaug_kit as tk
 from textaug_kit.datasets.groups import UNIT, units_of
+from textaug_kit.datasets.preparation import prepare
 from textaug_kit.datasets.splits import validation_folds
 from textaug_kit.experiment.execution import trial_data
 
@@ -234,3 +235,10 @@ def test_one_group_a_class_is_refused_before_any_run():
     with pytest.raises(tk.InputError, match="each class are one author.*group=False"):
         plan(table, [])
     assert plan(table, [], group=False).trials
+
+
+def test_a_class_that_lost_its_last_row_to_the_test_file_counts_as_absent():
+    only = SAMPLE[100:101].assign(label="c")
+    test = pd.concat([only, SAMPLE[101:104].assign(label="c"), SAMPLE[104:120].assign(label="a")])
+    notes = prepare(pd.concat([RANDOM, only]), test=test).notes
+    assert "Test rows of a class that the training data lacks, scored as errors: 4." in notes

@@ -157,6 +157,9 @@ def prepare(
         train = train[keep[: len(train)]]
         pool = pool[keep[test_rows[-1] + 1 :]]
         links = links.among(keep)
+    if task.has_labels:  # Only now, since a class's last rows may just have been removed.
+        for part in tested:
+            _note_absent_classes({*task.classes(train), *described}, part, task, notes)
     rows = pd.concat([train, *tested], ignore_index=True).drop(columns=_GROUP)
     rows[UNIT] = links.among(np.arange(len(links.texts)) < len(rows)).units()
 
@@ -321,10 +324,13 @@ def _test_rows(
             f"The test labels (such as {test['label'].iloc[0]!r}) match none of the training "
             f"labels (such as {train['label'].iloc[0]!r})."
         )
-    unseen = sum(not known.issuperset(task.classes_of(label)) for label in test["label"])
-    what = "Test rows of a class that the training data lacks, scored as errors"
-    _note_count(notes, unseen, what)
     return test
+
+
+def _note_absent_classes(known: set[Any], test: pd.DataFrame, task: Task, notes: list[str]) -> None:
+    absent = sum(not known.issuperset(task.classes_of(label)) for label in test["label"])
+    what = "Test rows of a class that the training data lacks, scored as errors"
+    _note_count(notes, absent, what)
 
 
 def _apart_from_tests(
