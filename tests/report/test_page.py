@@ -60,9 +60,9 @@ def page(folder):
 def test_the_parameters_reach_the_tables(folder):
     assert {file.name for file in folder.iterdir()} == {*report.FILES, "model"}
     runs, verdicts, metrics = (pd.read_csv(folder / name) for name in report.FILES[:3])
-    methods = {f"{name}:strength=0.2" for name in ("eda", "synonym", "aeda", "keyboard")}
+    methods = {f"{name}:strength=0.2" for name in ("eda", "synonym", "keyboard")}
     assert set(runs.method) == {"none", "duplicate", *methods}
-    assert len(runs) == 6 * 2 * 2 and set(verdicts["size"]) == {40, 80}
+    assert len(runs) == 5 * 2 * 2 and set(verdicts["size"]) == {40, 80}
     assert runs.query("method == 'duplicate' and size == 40").synthetic_rows.eq(80).all()
     assert metrics.category.nunique() == 10
 

@@ -23,6 +23,7 @@ from textaug_kit.report.findings import clearly_beats, score_of
 
 SAMPLE = tk.load()[["text", "label"]]
 EVEN = SAMPLE[SAMPLE.label.isin(["billing", "delivery", "returns"])].groupby("label").head(80)
+WORDS = sorted(set(" ".join(SAMPLE.text).split()))
 SHUFFLED = EVEN.sample(frac=1, random_state=0)
 
 
@@ -100,11 +101,21 @@ def test_planning_refuses_a_wrong_setting(plan, settings, cause):
 
 
 def test_default_methods_that_cannot_matter_are_left_out(plan):
-    assert arm_names(plan(EVEN, methods=None)) == ["eda", "synonym", "aeda", "keyboard"]
+    assert arm_names(plan(EVEN, methods=None)) == ["eda", "synonym", "keyboard"]
+    quick = plan(SAMPLE, methods=None, language="de")
+    assert "synonym" not in [arm.name for arm in [*quick.methods[0].arms, *quick.levelling.arms]]
     full = {"methods": None, "quick": False, "learner": "tfidf"}
     assert arm_names(plan(EVEN, **full)) == ["eda", "synonym", "keyboard", "auto"]
     german = plan(EVEN, language="de", **full)
     assert "synonym" not in arm_names(german) and "English" in german.left_out["synonym"]
+
+
+def test_a_few_rows_with_a_large_test_file_get_few_repeats(plan):
+    texts = [" ".join(random.Random(row).choices(WORDS, k=9)) for row in range(3_000)]
+    test = pd.DataFrame({"text": texts, "label": "billing"})
+    study = plan(SHUFFLED[:90], test, quick=False, methods=None, repeats=None)
+    assert [len(one.trials) for one in study.methods] == [5, 5]
+    assert len(study.tuned.trials) == 1
 
 
 def test_a_method_that_made_no_rows_says_why(findings):

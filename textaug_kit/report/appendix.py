@@ -101,6 +101,8 @@ def show_new_texts(found: Findings) -> View:
             parts.append(folded("The other methods' rows", tag("p", words), table))
         else:
             parts += [tag("p", words), table]
+    if parts and found.study.data.task == "entities":
+        parts.insert(0, tag("p", "Each text is shown with its edits, and again with its mentions."))
     hooks = dict.fromkeys(name for result in found.comparisons for name in without_text(result))
     if hooks:
         reason = f"Left out, for acting during training and writing no text: {', '.join(hooks)}."

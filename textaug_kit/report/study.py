@@ -40,14 +40,13 @@ TUNED = "tuned"
 TUNED_TASK = "classification"  # On any other, the tuned learner is the strong one or is absent.
 
 # The default methods that need no model. An encoder is tried with the first only. TF-IDF does not
-# read the marks that aeda inserts, so only a quick report, whose list is fixed, tries the two.
-QUICK_METHODS = ("eda", "synonym", "aeda", "keyboard")
+# read the marks that aeda inserts.
 REWORDING = {
     "classification": ("eda", "synonym", "keyboard"),
     "pairs": ("eda", "synonym", "keyboard"),
     "multilabel": ("eda", "synonym", "keyboard"),
-    "entities": ("mention_replacement", *QUICK_METHODS),
-    "questions": QUICK_METHODS,
+    "entities": ("mention_replacement", "eda", "synonym", "aeda", "keyboard"),
+    "questions": ("eda", "synonym", "aeda", "keyboard"),
 }
 # The default methods that bring in what a pretrained model or unlabelled texts know.
 INFORMING = {
@@ -372,11 +371,6 @@ def _methods(
     if settings.methods:
         named = [spec for spec in split_methods(settings.methods) if spec != "none"]
         return [], as_methods(named, settings.strength), {}
-    if settings.quick:
-        if settings.unlabelled or settings.descriptions:
-            notes.append("A quick report's methods use no unlabelled texts or descriptions.")
-        names = dict.fromkeys([*REWORDING[data.task][:1], *QUICK_METHODS])
-        return as_methods(names, settings.strength), [], {}
 
     rows = sample_within(data.training, _TRIAL_ROWS, FULL.characters).reset_index(drop=True)
     rewording = []
@@ -387,6 +381,10 @@ def _methods(
             rewording.append(method)
         else:
             left_out[method.name] = " ".join(made.summary["notes"]) or "It changes no text here."
+    if settings.quick:
+        if settings.unlabelled or settings.descriptions:
+            notes.append("A quick report's methods use no unlabelled texts or descriptions.")
+        return rewording, [], left_out
     informing = [
         method
         for method in as_methods(INFORMING[data.task])
@@ -417,6 +415,8 @@ def _method_repeats(
         effort = max(1, round(text_cost(data.training) / 150))
     repeats_at = dict.fromkeys(sizes, budget.side_repeats)
     repeats_at[sizes[-1]] = budget.repeats(sizes[-1] * effort)
+    if data.tests and sizes[-1] == available:  # Every repeat has the same rows on both sides.
+        repeats_at[available] = FOLDS
     return repeats_at
 
 
@@ -498,7 +498,9 @@ def _plan_tuned(settings: Settings, models: Plan, budget: Budget) -> Plan | None
     size = models.trials[-1].size
     repeats = 3 if data.tests else FOLDS
     if not settings.tuned:
-        repeats = min(repeats, int(budget.tuned_characters / size / text_cost(data.training)))
+        # Reading a test row takes about a quarter of the time of training on a row.
+        rows = size + sum(map(len, data.tests.values())) / 4
+        repeats = min(repeats, int(budget.tuned_characters / rows / text_cost(data.training)))
     trials = [trial for trial in models.trials if trial.size == size][:repeats]
     if not trials:
         return None
@@ -522,4 +524,4 @@ def _plan_levelling(methods: Plan, size: int, repeats: int) -> Plan:
     rules = [method for method in compared if method.kind == "edit" and not method.loads_model]
     design = replace(methods.design, learner=FAST, rebalance=True, baseline=None)
     repeats_at = {size: min(repeats, design.repeats)}
-    return plan_comparison(methods.data, rules[:2] or QUICK_METHODS[0], design, repeats_at)
+    return plan_comparison(methods.data, rules[:2] or "eda", design, repeats_at)
