@@ -255,6 +255,20 @@ def test_steering_bars_whole_words_and_never_the_end_of_one():
     assert "banned words" in broken(check(brief, Reply(sampler.text), KnownWords([source])))
 
 
+@pytest.mark.models
+def test_steering_leaves_no_way_to_respell_a_barred_ending():
+    source = Source("the parcel is late")
+    [piece] = pieces_of(source, 1)
+    brief = Brief(piece, [], (4, 8), keywords=[Keyword(("parcel",), 4)])
+    sampler = TextSampler(SMALL, rules_for(brief, KnownWords([source]), False), 0.5, 0)
+    pieces, _ = vocabulary(SMALL)
+    for favoured in (["My"], [" parcel"], ["'d", " won", "\\", " is"]):
+        scores = np.zeros(len(pieces))
+        scores[[*map(pieces.index, favoured)]] = 120 - 20 * np.arange(len(favoured))
+        sampler.write(scores)
+    assert sampler.text == "My parcel is"
+
+
 @pytest.mark.parametrize(
     ("reply", "faults"),
     [

@@ -25,17 +25,17 @@ _REQUIRED_BIAS = 4.0  # the logit bias for a required string, once its spare wor
 _STOP_BIAS = 6.0  # the logit bias for a full stop, at the length limit
 _CUT_MARGIN = 3.0  # A text is cut short if the model prefers going on by this many logits.
 _OPEN_ENDED = rf"(?:\b(?:{'|'.join(DANGLING)}|in|on|for|by|is)|[,;:])\Z"
-# These are no words without "'t". That is barred, so they could only be finished as a misspelling.
+# A model follows these with "'t". That is barred, so it would finish them as a misspelling.
 _NEGATION_STEMS = """
-    ain aren couldn didn doesn don hadn hasn haven isn mustn needn shouldn wasn weren wouldn
+    ain aren couldn didn doesn don hadn hasn haven isn mustn needn shouldn wasn weren won wouldn
 """.split()
 # Patterns for the kinds of token that the rules bar or favour.
 _KINDS = {
-    "joins": r"\A(?:\w|[-/]\w*\Z|\ufffd)",
+    "joins": r"\A(?:\w|[-/]\w*\Z|['’]d\Z|\ufffd)",
     "opens": r"\A\s+(?:\w|\Z)",
     "stops": r"\A\s*[.!?]+\Z",
     "names": r"\A\s*(?!I\Z)\p{Lu}|[\d\p{Sc}]",
-    "markup": r"""["“”*`#@|<>\[\]{}()_\t\p{So}\ufffd]|[^\p{Latin}\P{L}]|\A\s\s+\Z|\A\s+['‘]""",
+    "markup": r"""["“”*`#@|<>\[\]{}()_\\\t\p{So}\ufffd]|[^\p{Latin}\P{L}]|\A\s\s+\Z|\A\s+['‘]""",
     "pauses": r"\A\s*(?:[,;:]|-+\Z)",
     "negates": r"\An?'t?\Z|’",  # With a lone apostrophe, "won't" would become "won'r".
 }
