@@ -227,7 +227,7 @@ def test_two_settings_of_one_method_get_two_names():
     ("options", "message"),
     [
         ({"data": TRAIN.assign(label="same")}, "only one class"),
-        ({"data": TRAIN[["text"]]}, "label column"),
+        ({"data": TRAIN[["text"]]}, r"needs a label column\.$"),
         ({"data": TRAIN.assign(label=range(600)), "test": None}, "does not hold classes"),
         ({"data": TEST}, "also in the test file"),
         ({"data": TRAIN[:6], "test": None}, "too few"),

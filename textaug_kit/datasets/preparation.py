@@ -238,8 +238,9 @@ def _usable_rows(
     """The rows that have an input and a target."""
     for name in task.columns:
         if name not in table:
-            columns = ", ".join(str(column) for column in table if column != ROW)
-            raise InputError(f"The {role} data needs a {name} column; name one of: {columns}.")
+            columns = ", ".join(str(column) for column in table if column not in (ROW, "text"))
+            offer = f"; name one of: {columns}" if columns else ""
+            raise InputError(f"The {role} data needs a {name} column{offer}.")
     original = is_original(table)
     if len(table) and not original.any():
         raise InputError(f"The {role} table holds only augmented rows; pass their originals.")
