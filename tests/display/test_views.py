@@ -12,7 +12,6 @@ from textaug_kit.display import (
     show_spans,
     show_table,
     show_verdicts,
-    suited_methods,
     widgets,
 )
 from textaug_kit.display.verdicts import show_per_class, verdict_in_words
@@ -155,13 +154,3 @@ def test_a_mixed_row_shows_its_shares():
     row = {"text": "a", "source_id": 0, "edits": [], "label": "x"}
     mixed = pd.DataFrame([row | {"soft_label": {"x": 0.75, "y": 0.25}}, row])
     assert "x 75%, y 25%" in show_diff(mixed, ["a"])
-
-
-def test_methods_that_need_english_are_left_out_only_for_other_languages(capsys):
-    methods = ["synonym:strength=0.2", "swap"]
-    assert suited_methods(methods, ["Where is my card?"]) == methods
-    assert capsys.readouterr().out == ""
-    assert suited_methods(methods, ["Wo ist meine Karte?"]) == ["swap"]
-    assert "rules out synonym:strength=0.2." in capsys.readouterr().out
-    with pytest.raises(tk.InputError, match="rules out synonym"):
-        suited_methods(["synonym"], ["Wo ist meine Karte?"])

@@ -91,6 +91,17 @@ similarity.word_rates = lambda texts, sources: sound(sources, texts)
 
 
 @pytest.mark.notebooks
+def test_a_lesson_takes_its_methods_as_the_command_line_spells_them():
+    (path,) = [path for path in NOTEBOOKS if path.stem == "27_word_error_rate"]
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell("print(*chosen, sep='; ')"))
+    methods = "none,filtered(swap, similarity=0.5),keyboard:strength=0.4"
+    done = execute(notebook, {"methods": methods, "rows": 20, "strength": 0.2})
+    expected = "filtered(swap:strength=0.2, similarity=0.5); keyboard:strength=0.4\n"
+    assert printed(done.cells[-1]) == expected
+
+
+@pytest.mark.notebooks
 def test_the_lessons_show_the_measurements_as_they_now_are():
     def words(outputs):
         return [output.get("data", {}).get("text/html") for output in outputs]

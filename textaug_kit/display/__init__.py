@@ -10,7 +10,6 @@ from textaug_kit.display.markup import (
     use_style,
 )
 from textaug_kit.display.plots import plot_curves, plot_gains
-from textaug_kit.display.suitability import suited_methods
 from textaug_kit.display.verdicts import show_verdicts
 from textaug_kit.display.widgets import SENTENCE, RatingForm, explorer, interact, playground
 
@@ -29,6 +28,5 @@ __all__ = [
     "show_spans",
     "show_table",
     "show_verdicts",
-    "suited_methods",
     "use_style",
 ]
