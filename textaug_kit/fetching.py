@@ -20,8 +20,6 @@ from textaug_kit.models.scoring import (
 from textaug_kit.models.spans.features import PLAIN_ENCODER, WORD_ENCODER
 from textaug_kit.models.translation import T5_BACK, T5_OUT, round_trip
 
-# No method's default, but the lessons on generation need it for text that is worth reading.
-LARGE_CHAT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # One model may have several jobs, and so appear more than once.
 MODELS = (
     ENCODER,
@@ -37,7 +35,6 @@ MODELS = (
     T5_OUT,
     T5_BACK,
     CHAT_MODEL,
-    LARGE_CHAT_MODEL,
     GENERATOR,
     SUMMARISER,
     MULTILINGUAL_ENCODER,
