@@ -1,6 +1,6 @@
-"""How time and memory grow with the rows and the length of the texts, through the command line.
+"""The time and memory of whole commands, each with an empty cache.
 
-python tests/benchmarks/scale.py DATA_FOLDER [augment] [million] [report]
+python tests/benchmarks/scale.py DATA_FOLDER [augment] [million] [report] [sample] [quick]
 """
 
 import os
@@ -20,6 +20,17 @@ CASES = {
     "million": [(1_000_000, 1)],
     "report": [(100_000, 1)],
 }
+# No option leaves `tuned` out of a report, so a plugin takes its budget away. A plugin must also
+# register a method, which goes unused.
+WITHOUT_TUNED = """
+from dataclasses import replace
+from textaug_kit import register
+from textaug_kit.report import study
+study.FULL = replace(study.FULL, tuned_characters=0)
+@register
+def unused(context):
+    pass
+"""
 
 
 def write_input(folder, rows, length, path):
@@ -48,32 +59,44 @@ def peak_megabytes(process):
     return peak / 2**20
 
 
-def run(case, rows, length, folder):
-    with TemporaryDirectory() as scratch:
-        data = f"{scratch}/data.csv"
-        write_input(folder, rows, length, data)
-        words = (
-            ["report", data, "--out", scratch]
-            if case == "report"
-            else ["augment", data, "--out", f"{scratch}/out.csv"]
-        )
+def time_command(title, *words):
+    with TemporaryDirectory() as cache:
         started = time.perf_counter()
-        command = [sys.executable, "-m", "textaug_kit.cli", *words]
-        quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
         process = subprocess.Popen(
-            command, env=os.environ | {"TEXTAUG_KIT_CACHE": scratch}, **quiet
+            [sys.executable, "-m", "textaug_kit.cli", *words],
+            env=os.environ | {"TEXTAUG_KIT_CACHE": cache},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         )
         peak = peak_megabytes(psutil.Process(process.pid))
-        _, status, usage = os.wait4(process.pid, 0)
-        print(
-            f"{words[0]}, {rows:,} rows of length {length}: {time.perf_counter() - started:.1f} s, "
-            f"{usage.ru_utime + usage.ru_stime:.1f} CPU s, peak {peak:.0f} MB"
-            + (", FAILED" if status else ""),
-            flush=True,
+        seconds = time.perf_counter() - started
+        outcome = "FAILED" if process.wait() else f"{seconds:.0f} s, peak {peak:.0f} MB"
+        print(f"{words[0]}, {title}: {outcome}", flush=True)
+
+
+def run(case, folder, scratch):
+    if case == "sample":
+        time_command("the bundled sample", "report", "--out", scratch / "with")
+        plugin = scratch / "without_tuned.py"
+        plugin.write_text(WITHOUT_TUNED)
+        time_command("without tuned", "report", "--plugin", plugin, "--out", scratch / "without")
+    elif case == "quick":
+        train, test = (Path(folder, "snips", f"{part}.csv") for part in ("train", "test"))
+        time_command(
+            "quick, on SNIPS", "report", train, "--test", test, "--quick", "--out", scratch
         )
+    else:
+        for rows, length in CASES[case]:
+            data = scratch / "data.csv"
+            write_input(folder, rows, length, data)
+            title = f"{rows:,} rows of length {length}"
+            if case == "report":
+                time_command(title, "report", data, "--out", scratch / "report")
+            else:
+                time_command(title, "augment", data, "--out", scratch / f"{rows}x{length}.csv")
 
 
 if __name__ == "__main__":
-    for case in sys.argv[2:] or CASES:
-        for rows, length in CASES[case]:
-            run(case, rows, length, sys.argv[1])
+    for case in sys.argv[2:] or [*CASES, "sample", "quick"]:
+        with TemporaryDirectory() as scratch:
+            run(case, sys.argv[1], Path(scratch))
