@@ -143,9 +143,9 @@ def _teachers(top: pd.DataFrame) -> list[str]:
         return []
     taught = top[["method", TEACHER_SCORE, "score"]].dropna()
     return [
-        f"{name} labels its rows with a teacher, which is a second model built on a pretrained "
+        f"{name} can label rows with a teacher, which is a second model built on a pretrained "
         f"encoder. That scores {100 * teacher:.1f} by itself, against {100 * student:.1f} for the "
-        "model that it taught."
+        f"model that is trained with {name}."
         for name, teacher, student in taught.itertuples(index=False)
     ]
 
@@ -185,6 +185,7 @@ def show_per_class(result: Comparison, size: int | None = None) -> View:
     table = table[table["size"] == size]
     scores = 100 * table.pivot_table("f1", "label", "method", sort=False)
     verdicts = result.verdicts[result.verdicts["size"] == size]
+    verdicts = verdicts[verdicts["verdict"] != NOT_TESTED]
     verdicts = verdicts[verdicts["method"].isin(scores) & ~verdicts["method"].map(is_copies)]
     baseline_of = dict(zip(verdicts["method"], verdicts["baseline"], strict=True))
     changes = table.pivot_table("change", "label", "method", sort=False)
