@@ -16,6 +16,7 @@ from textaug_kit.display import (
 )
 from textaug_kit.display.verdicts import show_per_class, verdict_in_words
 from textaug_kit.experiment.results import Comparison
+from textaug_kit.experiment.verdicts import NOT_TESTED
 
 MARKUP = "<i>very</i>  good & $x$"
 
@@ -118,6 +119,12 @@ def test_words_and_tables_name_the_copies_as_a_baseline(against_copies):
     ):
         cells = parsed(show_per_class(against_copies, size)).find_all(["th", "td"])
         assert [cell.text for cell in cells] == expected
+
+
+def test_an_untested_method_has_no_column_by_class(against_copies):
+    against_copies.verdicts.loc[2, "verdict"] = NOT_TESTED
+    cells = parsed(show_per_class(against_copies, 50)).find_all("th")
+    assert [cell.text for cell in cells if cell.text != "spam"] == ["label", "baseline F1"]
 
 
 @pytest.mark.parametrize("stacked", [False, True])
