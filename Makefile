@@ -64,11 +64,12 @@ scale: $(READY)
 	$(BIN)/python tests/benchmarks/scale.py "$$KIT_DATA/clean" $(ARGS)
 
 # Each peer has its own environment, since nlpaug starts more slowly beside TextAttack's libraries.
+# They run on the kit's own interpreter, since another build of Python can be a third slower.
 # Set NLTK_DATA to use a copy of NLTK's data that you have.
 bench $(PEERS)/.ready: export NLTK_DATA ?= $(CURDIR)/$(PEERS)/nltk_data
 $(PEERS)/.ready: | $(READY)
 	for peer in nlpaug==1.1.11 textattack==0.3.11; do \
-		home=$(PEERS)/$${peer%==*} && $(PYTHON) -m venv $$home && \
+		home=$(PEERS)/$${peer%==*} && $(BIN)/python -m venv $$home && \
 		$$home/bin/pip install $$peer torch==2.13.0 nltk==3.8.1 'transformers<4.50' || exit; \
 	done
 	$(BIN)/python -m pip install --upgrade --target $(PEERS)/fast-bleu fast-bleu
