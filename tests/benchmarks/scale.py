@@ -56,7 +56,7 @@ def peak_megabytes(process):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
         time.sleep(0.2)
-    return peak / 2**20
+    return peak / 10**6
 
 
 def time_command(title, *words):
