@@ -157,9 +157,10 @@ def prepare(
         train = train[keep[: len(train)]]
         pool = pool[keep[test_rows[-1] + 1 :]]
         links = links.among(keep)
-    if task.has_labels:  # Only now, since a class's last rows may just have been removed.
+    trained = task.classes(train)  # only now, since a class may just have lost its last rows
+    if task.has_labels:
         for part in tested:
-            _note_absent_classes({*task.classes(train), *described}, part, task, notes)
+            _note_absent_classes({*trained, *described}, part, task, notes)
     rows = pd.concat([train, *tested], ignore_index=True).drop(columns=_GROUP)
     rows[UNIT] = links.among(np.arange(len(links.texts)) < len(rows)).units()
 
@@ -177,7 +178,7 @@ def prepare(
         tests={name: np.arange(ends[at], ends[at + 1]) for at, name in enumerate(tests)},
         classes=sorted({*task.classes(rows), *described}, key=str),
         unlabelled=pool["text"].tolist(),
-        descriptions=dict.fromkeys(task.classes(train), "") | described,
+        descriptions=dict.fromkeys(trained, "") | described,
         links=links,
         group=column,
         unseen_groups=unseen_groups,

@@ -218,12 +218,13 @@ class Augmenter:
         if self.language:
             return None
         language = detect_language(text)
-        if language not in self._proposers and self._fit(language):
-            # The notes speak of a whole table, and this may be one stray text.
-            logger.warning(
-                f"A text seems to be in {NAMES[language]}, in which {self.method.name!r} does "
-                "less or nothing."
-            )
+        if language not in self._proposers:
+            notes = self._fit(language)
+            if notes:  # They speak of a whole table, and this may be one stray text.
+                logger.warning(
+                    f"A text seems to be in {NAMES[language]}, in which {self.method.name!r} does "
+                    "less or nothing."
+                )
         return replace(source, language=language)
 
     def _first_variant(self, source: Source, offer: Iterable[Candidate]) -> str:
